@@ -35,6 +35,10 @@ class Text:
     def where(self, index: int = 0) -> Location:
         return Location(self.path, self.line(index))
 
+    def where_at(self, offset: int) -> Location:
+        """Return the place of the character at an offset into the content."""
+        return self.where(self.content.count("\n", 0, offset))
+
     def rows(self) -> list[tuple[int, str]]:
         return [(self.line(index), row) for index, row in enumerate(self.content.removesuffix("\n").split("\n"))]
 

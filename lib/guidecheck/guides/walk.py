@@ -251,7 +251,7 @@ class Walker:
     def _check_closed(self, fence: Fence, draft: BlockDraft) -> None:
         may_run_on = fence.mark == "```" and "```" in fence.text.content and not draft.skipped
         if may_run_on and (inner := _FENCE_OPENER.search(fence.text.content)):
-            line = fence.text.line(fence.text.content.count("\n", 0, inner.start()))
+            line = fence.text.where_at(inner.start()).line
             message = f"this fence is still open where the next starts, at line {line}"
             self._reading.fail("unclosed-fence", GuideError(message, where=fence.where, fix="close it with ```"))
 

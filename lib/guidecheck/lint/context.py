@@ -84,6 +84,16 @@ class Context:
         return [mapping for document in self.page.snippets for mapping in sections_of(document)]
 
     @cached_property
+    def source(self) -> str:
+        """The text of the page's own file."""
+        return "\n".join(self.editor.rows(self.page.path))
+
+    @cached_property
+    def shell_texts(self) -> list[Text]:
+        """The shell that the reader types, without the scripts that the page writes to files."""
+        return [each.text for each in self.page.scripts if each.language == "shell" and each.origin != "file"]
+
+    @cached_property
     def mentioned_kubectl(self) -> list[tuple[Command, Kubectl]]:
         return [(command, parsed) for command in self.page.mentions if (parsed := Kubectl.parse(command.words))]
 

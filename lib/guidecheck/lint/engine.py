@@ -133,7 +133,7 @@ def without_secrets(page: Page, findings: list[Finding]) -> list[Finding]:
 
     def masked(found: Finding) -> Finding:
         is_clean = all(conceal(edit.old) == edit.old for edit in found.edits)
-        return replace(found, message=conceal(found.message), edits=found.edits if is_clean else ())
+        return replace(found, message=conceal.sentence(found.message), edits=found.edits if is_clean else ())
 
     return list(map(masked, findings))
 

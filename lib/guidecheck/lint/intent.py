@@ -57,7 +57,7 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
         return True
     if found.rule == "yaml-parse" and any(map(_STAND_IN_ROW.search, nearby[1:])):
         return True
-    if found.rule == "shell-syntax" and "starts a new command" in found.message and _is_elision(nearby[:1]):
+    if found.rule == "shell-syntax" and _is_elision(nearby[:1]):
         return True
     if found.rule == "yaml-parse" and any(map(_OPENS_STRING.match, nearby[:1])):
         return True

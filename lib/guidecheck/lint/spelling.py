@@ -66,6 +66,11 @@ def slip_of(name: str, candidates: Iterable[str]) -> str | None:
     )
 
 
+def suggesting(meant: str | None, prefix: str = "") -> str:
+    """The end of a message that offers the name that was meant, or nothing if none is near."""
+    return f"; did you mean `{prefix}{meant}`?" if meant else ""
+
+
 def listed(names: Iterable[str]) -> str:
     unique = list(dict.fromkeys(names))
     return ", ".join(f"`{name}`" for name in unique[:6]) + (", ..." if unique[6:] else "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,13 +15,14 @@ from guidecheck.masking.forms import decoded, forms_of
 from guidecheck.masking.known import KnownValues
 from guidecheck.masking.patterns import find_shapes, is_secret_name, may_be_secret, unfinished_key
 from guidecheck.masking.source import ReadPage, find_literals, mask_secret_data, secrets_in
-from guidecheck.masking.spans import MASK, masked, without_terminal_codes
+from guidecheck.masking.spans import MASK, looks_random, masked, without_terminal_codes
 from guidecheck.objects import Obj
 from guidecheck.results import CaseResult
 
 Data = TypeVar("Data")
 
 _SECRET_SECTIONS = ("data", "stringData")
+_QUOTED = re.compile(r"`[^`]*`?|(?<!\w)'[^']*'|\"[^\"]*\"")
 _LOOK_BACK = 64  # characters of a log that are searched again with its next lines
 # Programs read these fields of a result, so they must stay exact even if a Secret holds the word "failed".
 _IDENTIFIERS = frozenset(
@@ -77,6 +79,24 @@ class Concealer:
     def __call__(self, text: str) -> str:
         text = without_terminal_codes(text)
         return masked(text, [*self._known.find(text), *find_shapes(text)])
+
+    def sentence(self, text: str) -> str:
+        """Mask a message of guidecheck's own, in which all that comes from a page stands in quotes.
+
+        A secret that is a plain word, such as `value`, is masked only as a whole word in quotes. A mask in the
+        message's own wording would garble it, and give the secret away.
+        """
+        text = without_terminal_codes(text)
+        quoted = [each.span() for each in _QUOTED.finditer(text)]
+
+        def is_secret_here(start: int, end: int) -> bool:
+            if not text[start:end].isalpha() or looks_random(text[start:end]):
+                return True
+            is_whole_word = not (text[start - 1 : start].isalpha() or text[end : end + 1].isalpha())
+            return is_whole_word and any(first < start < last for first, last in quoted)
+
+        known = (stretch for stretch in self._known.find(text) if is_secret_here(*stretch))
+        return masked(text, [*known, *find_shapes(text)])
 
     def shorten(self, text: str, width: int) -> str:
         """Mask the whole text, and then cut it to `width` characters."""

@@ -68,7 +68,7 @@ class CellReader:
         self._recorder.python(replace_escapes(text, self._as_python), draft, commands=commands)
         for assignment in _ASSIGNMENT.finditer(text.content) if "os.environ[" in text.content else ():
             if assignment["variable"] and assignment["value"] is not None and not assignment["indent"]:
-                where = text.where(text.content.count("\n", 0, assignment.start()))
+                where = text.where_at(assignment.start())
                 self._recorder.export(assignment["variable"], assignment["value"], where, draft)
 
     def _typed(self, escape: Escape, command: Text) -> list[Typed]:

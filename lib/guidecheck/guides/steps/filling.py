@@ -142,7 +142,7 @@ def unfilled_in_python(text: Text) -> Iterator[Placeholder]:
         before = _around(text.content, offset, offset)[0]
         is_variable = text.content[offset] != "<" and not (before.count('"') % 2 or before.count("'") % 2)
         if not is_variable and not re.search(r"(?:^|\s)# ", before):
-            yield Placeholder(name, text.where(text.content.count("\n", 0, offset)))
+            yield Placeholder(name, text.where_at(offset))
 
 
 def _outside_quotes(script: ParsedScript) -> Iterator[tuple[int, str]]:

@@ -25,7 +25,7 @@ _ANY_RETIRED = re.compile("|".join(map(re.escape, _RETIRED)))
 
 def check_retired(context: Context) -> Iterator[Finding]:
     """Warns once a page of each, in commands and in the images and selectors of manifests."""
-    source = "\n".join(context.editor.rows(context.page.path))
+    source = context.source
     present = {name for name in _RETIRED if name in source and _SUCCESSORS.get(name, "\0") not in source}
     for text, where in _uses(context) if present and not context.is_dated else ():
         for name in present.intersection(_ANY_RETIRED.findall(text)):

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from guidecheck.addresses import ListedHost, is_listed
-from guidecheck.errors import GuideError, Location
+from guidecheck.errors import GuideError
 from guidecheck.guides.model import Command
 from guidecheck.guides.reading import PageReading
 from guidecheck.guides.repository import Repository
@@ -99,10 +99,6 @@ class PageSurvey:
         return self.is_real_host(found[2], 80 if found[1] == "http" else 443)
 
 
-def place_in(text: Text, offset: int) -> Location:
-    return text.where(text.content.count("\n", 0, offset))
-
-
 def option_values(words: Sequence[str], *flags: str) -> list[str]:
     """The values of the flags, written as `--flag value` or `--flag=value`."""
     values = []
@@ -119,7 +115,7 @@ def _dockerfile_instructions(context: Context) -> Iterator[tuple[str, Text]]:
     blocks = [block for block in page.blocks if block.where.path == page.path]
     source = Text.of_file(page.path, "\n".join(context.editor.rows(page.path)[1:]))
     for match in _INSTRUCTION.finditer(source.content):
-        first = place_in(source, match.start()).line
+        first = source.where_at(match.start()).line
         begun = [block for block in blocks if block.where.line <= first]
         if begun and not max(begun, key=lambda block: block.where).skipped:
             yield match[1], Text(page.path, match[2], range(first, first + match[2].count("\n") + 1))

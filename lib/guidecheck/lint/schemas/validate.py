@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 
 from guidecheck.kinds import quantity
 from guidecheck.lint.schemas.openapi import Type
-from guidecheck.lint.spelling import case_slip, listed, nearest
+from guidecheck.lint.spelling import case_slip, listed, nearest, suggesting
 from guidecheck.objects import FieldPath, format_path
 
 _PLACEHOLDER = re.compile(
@@ -52,6 +52,7 @@ class Explanation:
     message: str
     is_slip: bool = False  # a misspelling or a scalar's type, which no release and no elision explains
     may_lie_deeper: bool = False  # it would be right if levels were left out above it
+    has_advice: bool = False  # the message offers a likely name or place
     # The correction, if exactly one is right:
     respelling: tuple[str, str] | None = None  # the key or value as written, and as it should be
     home: FieldPath | None = None  # the mapping that the field belongs in
@@ -196,18 +197,18 @@ def _unknown_field(types: list[Type], chain: _Above, key: str, mapping: dict[str
         has_rival = nearest(key, parent["fields"].keys() - {meant}, 0.84) and meant.lower() != key.lower()
         is_sure = not has_rival and meant not in mapping and fits(parent["fields"][meant])
         respelling = (key, meant) if is_sure else None
-        return Explanation(f"{message}; did you mean `{meant}`?", is_slip=True, respelling=respelling)
+        return Explanation(f"{message}; did you mean `{meant}`?", is_slip=True, has_advice=True, respelling=respelling)
     homes = [_Home(outer_way, outer["fields"][key], True) for outer_way, outer in chain[1:] if key in outer["fields"]]
     if below := _homes_below(types, parent).get(key):
         homes.append(below._replace(way=(*way, *below.way)))
     if not homes:
         meant = nearest(key, parent["fields"], 0.6)
-        return Explanation(f"{message}; did you mean `{meant}`?" if meant else message)
+        return Explanation(message + suggesting(meant), has_advice=bool(meant))
     fitting = [home for home in homes if fits(home.type_index)]
     best = (fitting or homes)[0]
     message += f"; it belongs under `{format_path(best.way)}`" if best.way else "; it belongs at the top"
     is_sure = len(fitting) == 1 and best.is_only and key not in _AT_EVERY_LEVEL
-    return Explanation(message, may_lie_deeper=True, home=best.way if is_sure else None)
+    return Explanation(message, may_lie_deeper=True, has_advice=True, home=best.way if is_sure else None)
 
 
 def _homes_below(types: list[Type], parent: Type) -> dict[str, _Home]:

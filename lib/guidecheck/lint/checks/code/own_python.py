@@ -13,7 +13,7 @@ from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.code.own_calls import check_calls, files_of_module
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.spelling import nearest
+from guidecheck.lint.spelling import nearest, suggesting
 
 _FROM_IMPORT = re.compile(r"^[ \t]*from (\w+(?:\.\w+)*) import (\([^()]*\)|.*)", re.M)
 _IMPORTED_NAME = re.compile(r"#.*|\bas +\w+|\b([A-Za-z_]\w*)")
@@ -50,8 +50,8 @@ def _check_imports(checkout: Checkout, text: Text) -> Iterator[Finding]:
             if match[1] and match[1] not in known:
                 meant = nearest(match[1], known, 0.7)
                 message = f"`{checkout.shown(files[0])}` has no `{match[1]}`"
-                message += f"; did you mean `{meant}`?" if meant else ""
-                yield finding("python-name", text.where(text.content.count("\n", 0, match.start())), message)
+                message += suggesting(meant)
+                yield finding("python-name", text.where_at(match.start()), message)
 
 
 def _check_flags(context: Context, checkout: Checkout, command: Command) -> Iterator[Finding]:
@@ -73,5 +73,5 @@ def _check_flags(context: Context, checkout: Checkout, command: Command) -> Iter
         if re.fullmatch(r"--[\w-]+", flag) and not any(each.startswith(flag) for each in declared):
             meant = nearest(flag, declared, 0.7)
             message = f"`{checkout.shown(scripts[0])}` has no flag `{flag}`"
-            message += f"; did you mean `{meant}`?" if meant else ""
+            message += suggesting(meant)
             yield finding("command-usage", line_of(command, word), message)

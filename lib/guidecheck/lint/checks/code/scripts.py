@@ -27,9 +27,7 @@ def check_scripts(context: Context) -> Iterator[Finding]:
     @cache
     def fences_parse_as_one() -> bool:
         """Whether the page explains one script in pieces, so that an `if` may end in a later fence."""
-        pieces = (
-            each.text.content for each in context.page.scripts if each.language == "shell" and each.origin != "file"
-        )
+        pieces = (text.content for text in context.shell_texts)
         errors = parse_script(Text.of_file("", "\n".join(pieces))).errors
         return not any(OPEN_COMPOUND.search(error.message) for error in errors)
 

@@ -41,9 +41,7 @@ class _Pipeline:
 
 
 def check_shell_state(context: Context) -> Iterator[Finding]:
-    scripts = [
-        parse_script(each.text) for each in context.page.scripts if each.language == "shell" and each.origin != "file"
-    ]
+    scripts = list(map(parse_script, context.shell_texts))
     state = _State(context)
     for script in scripts:
         for commands in script.pipelines():

@@ -21,7 +21,7 @@ from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.commands.usage import Usage
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.spelling import nearest, slip_of
+from guidecheck.lint.spelling import nearest, slip_of, suggesting
 
 _PLAIN_PATH = re.compile(r"(?:\.{1,2}/)*\w[\w./-]*")
 _STARTS_WITH_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.[a-z]+/")
@@ -172,7 +172,7 @@ class _Files:
             return
         folder = self._deepest_folder(inner)
         meant = self._meant(inner, folder)
-        message = f"neither this page nor the repository has `{name}`" + (f"; did you mean `{meant}`?" if meant else "")
+        message = f"neither this page nor the repository has `{name}`" + suggesting(meant)
         if folder and not checkout.is_website:
             is_near = meant is not None or folder.as_posix().endswith(f"/{posixpath.dirname(inner)}")
             yield finding("missing-file", where, message, certain=is_near and (bool(meant) or "/" in inner))
@@ -284,7 +284,7 @@ def _check_make(context: Context, checkout: Checkout, command: Command) -> Itera
         if is_target and word not in targets and not any(fnmatchcase(word, each) for each in targets if "*" in each):
             meant = nearest(word, (each for each in targets if "*" not in each), 0.7)
             message = f"no Makefile in this repository has the target `{word}`"
-            message += f"; did you mean `{meant}`?" if meant else ""
+            message += suggesting(meant)
             # Without a sign that it means this repository, the page may be about another.
             is_own = meant or Path(context.page.path).stem.lower() in ("readme", "contributing", "development")
             yield finding("missing-file", line_of(command, word), message, certain=bool(is_own))

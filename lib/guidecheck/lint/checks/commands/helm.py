@@ -12,7 +12,7 @@ from guidecheck.lint.checks.commands.usage import PROGRAMS, Usage
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.validate import is_placeholder
-from guidecheck.lint.spelling import listed, nearest, similar_name
+from guidecheck.lint.spelling import listed, nearest, similar_name, suggesting
 
 _INSTALLING = ("install", "upgrade", "template")
 _ON_A_RELEASE = ("uninstall", "upgrade", "status", "rollback", "test", "history", "get values")
@@ -137,7 +137,7 @@ def _check_keys(context: Context, checkout: Checkout, usage: Usage, added: dict[
 def _no_such_value(checkout: Checkout, chart: Chart, key: str) -> str:
     meant = chart.key_like(key)
     message = f"the chart in `{checkout.shown(chart.folder)}` has no value `{key}`, so helm ignores it"
-    return message + (f"; did you mean `{meant}`?" if meant else "")
+    return message + suggesting(meant)
 
 
 def _check_shown_values(context: Context, checkout: Checkout) -> Iterator[Finding]:

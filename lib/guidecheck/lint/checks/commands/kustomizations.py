@@ -9,7 +9,7 @@ from pathlib import Path
 
 from guidecheck.lint.context import KUSTOMIZATIONS, Context
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.spelling import nearest
+from guidecheck.lint.spelling import nearest, suggesting
 from guidecheck.objects import FieldPath, Obj, dig, dig_dicts
 
 _LISTS_OF_PATHS = ("resources", "bases", "components", "crds", "configurations", "patchesStrategicMerge")
@@ -31,7 +31,7 @@ def check_kustomization(context: Context) -> Iterator[Finding]:
                 continue
             if not os.path.exists(path) and checkout.repository.holds(path) and not checkout.ignores(name):
                 meant = nearest(path.name, os.listdir(path.parent), 0.8) if os.path.isdir(path.parent) else None
-                message = f"this folder has no `{name}`" + (f"; did you mean `{meant}`?" if meant else "")
+                message = f"this folder has no `{name}`" + suggesting(meant)
                 yield finding("missing-file", document.locate(field), message, certain=False)
 
 

@@ -71,7 +71,7 @@ def _check_forwarded_ports(context: Context) -> Iterator[Finding]:
     ports = [pair.partition(":")[0] for _, each in forwards for pair in each.operands[2:]]
     if not ports or not all(map(str.isdecimal, ports)):
         return
-    source = "\n".join(context.editor.rows(context.page.path))
+    source = context.source
     unused = [port for port in ports if port not in _LOCAL_PORT.findall(source)]
     for command in context.page.commands if unused else ():
         asked = _LOCAL_PORT.search(" ".join(command.words)) if command.words[0] == "curl" else None

@@ -23,7 +23,7 @@ def check_rooted_paths(context: Context) -> Iterator[Finding]:
         return
     folders: dict[str, Path] = {}
     written: list[Path] = []
-    for text in (each.text for each in context.page.scripts if each.language == "shell" and each.origin != "file"):
+    for text in context.shell_texts:
         for index, row in enumerate(text.content.split("\n")) if "$" in text.content or "`" in text.content else ():
             if root := _SET_TO_ROOT.search(row[:500]):
                 folders[root[1]] = checkout.root

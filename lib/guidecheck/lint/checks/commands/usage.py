@@ -13,7 +13,7 @@ from typing import Any
 from guidecheck.errors import Location
 from guidecheck.guides.model import Command
 from guidecheck.lint.finding import Edit, Finding, finding
-from guidecheck.lint.spelling import listed, nearest, typo_of
+from guidecheck.lint.spelling import listed, nearest, suggesting, typo_of
 
 PROGRAMS = ("kubectl", "helm")
 FILE_OR_URL = re.compile(r"https?://.*|.*\.ya?ml")
@@ -194,7 +194,7 @@ class _Reader:
             self._refuse(where, message, (f"--{name}", f"--{meant}"))
         else:
             meant = nearest(name, flags.takes_value, 0.7)
-            hint = f"; did you mean `--{meant}`?" if meant else ""
+            hint = suggesting(meant, "--")
             self._refuse(where, f"`{self._title}` has no flag `--{name}`{hint}")
 
     def _short_flags(self, word: str, where: Location, rest: Iterator[tuple[str, Location]]) -> None:

@@ -15,7 +15,7 @@ from guidecheck.lint.checks.links.anchors import Anchors
 from guidecheck.lint.checks.links.routes import FILE_SUFFIX, Routes
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Edit, Finding, finding
-from guidecheck.lint.spelling import nearest
+from guidecheck.lint.spelling import nearest, suggesting
 
 _TEMPLATED = re.compile(r"[{}<>$*\\]|\.\.\.|%s")
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//|[@~]")
@@ -84,7 +84,7 @@ class _LinkCheck:
         if anchor and pages and all(anchors.lacks(page, anchor) for page in pages):
             meant = anchors.nearest_to(pages[0], anchor)
             page = f"`{self._checkout.shown(pages[0])}`" if self._target else "this page"
-            message = f"{page} has no heading `#{anchor}`" + (f"; did you mean `#{meant}`?" if meant else "")
+            message = f"{page} has no heading `#{anchor}`" + suggesting(meant, "#")
             yield self._report("anchor", message)
 
     def _check_url(self) -> Iterator[Finding]:
@@ -170,4 +170,4 @@ class _LinkCheck:
     def _spelling_hint(self, path: Path) -> str:
         folder = self._repository.find(path.parent)
         meant = nearest(path.name, sorted(os.listdir(folder)), 0.8) if folder and folder.is_dir() else None
-        return f"; did you mean `{meant}`?" if meant else ""
+        return suggesting(meant)

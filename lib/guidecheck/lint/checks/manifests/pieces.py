@@ -104,7 +104,7 @@ def _is_in_known_place(body: dict[str, Any], issue: Issue, issues: list[Issue]) 
     siblings = dig(body, *issue.path[:-1])
     if issue.rule != "unknown-field" or len(siblings) > sum(each.path[:-1] == issue.path[:-1] for each in issues):
         return True
-    return len(siblings) == 1 and "; " in issue.explain().message  # it has a likely name or place
+    return len(siblings) == 1 and issue.explain().has_advice
 
 
 def _parts_with(roots: list[_Root], body: dict[str, Any]) -> Iterator[tuple[list[Type], int]]:

@@ -11,7 +11,7 @@ from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, Section
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.catalog import releases_of
-from guidecheck.lint.spelling import nearest, typo_of
+from guidecheck.lint.spelling import nearest, suggesting, typo_of
 
 _IN_DAYS = re.compile(r"\d+[dwy](?:\d+[dhms])*")
 _LONG_FIELD = re.compile(r"(?=.{14,60}$)[a-z]+(?:[A-Z][a-z]+)+")
@@ -52,7 +52,7 @@ def _words_of_scripts(checkout: Checkout) -> set[str]:
 
 
 def check_variables(context: Context, checkout: Checkout) -> Iterator[Finding]:
-    texts = [each.text for each in context.page.scripts if each.language == "shell" and each.origin != "file"]
+    texts = context.shell_texts
     whole = "\n".join(text.content for text in texts)
     is_set_by_script = _SOURCES_SCRIPT.search(whole)
     for text in texts:
@@ -61,8 +61,8 @@ def check_variables(context: Context, checkout: Checkout) -> Iterator[Finding]:
             if declared and match[1] not in declared:
                 meant = nearest(match[1], sorted(declared), 0.8)
                 message = f"no Terraform file in this repository declares the variable `{match[1]}`"
-                message += f"; did you mean `{meant}`?" if meant else ""
-                where = text.where(text.content.count("\n", 0, match.start()))
+                message += suggesting(meant)
+                where = text.where_at(match.start())
                 yield finding("unknown-term", where, message, certain=False)
         for match in _LONG_VARIABLE.finditer(text.content) if is_set_by_script else ():
             name = match[1]
@@ -70,5 +70,5 @@ def check_variables(context: Context, checkout: Checkout) -> Iterator[Finding]:
                 continue
             if meant := typo_of(name, (each for each in known if each[:3] == name[:3])):
                 message = f"neither this page nor the repository's scripts set `{name}`; did you mean `{meant}`?"
-                where = text.where(text.content.count("\n", 0, match.start()))
+                where = text.where_at(match.start())
                 yield finding("unknown-term", where, message, certain=False)

@@ -14,7 +14,7 @@ from guidecheck.lint.checks.commands.usage import PROGRAMS, flags_known_to
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.spelling import nearest
+from guidecheck.lint.spelling import nearest, suggesting
 
 _LONG_FLAG = re.compile(r"--([a-z][a-z0-9]*(?:[-_][a-z0-9]+)+)(?:=.*)?", re.S)
 # Libraries add these, so a program's own sources need not spell them out.
@@ -34,9 +34,7 @@ def check_own_flags(context: Context, checkout: Checkout, vocabulary: Vocabulary
         if all(map(vocabulary.lacks, _spellings_of(flag[1]))):
             meant = nearest(flag[1], (each for each in vocabulary.starting_like(flag[1]) if "-" in each), 0.8)
             message = f"the sources of `{program}` have no flag `--{flag[1]}`"
-            yield finding(
-                "unknown-term", where, message + (f"; did you mean `--{meant}`?" if meant else ""), certain=False
-            )
+            yield finding("unknown-term", where, message + suggesting(meant, "--"), certain=False)
     for command in context.page.commands:
         yield from _check_script(checkout, command)
 
@@ -81,7 +79,5 @@ def _check_script(checkout: Checkout, command: Command) -> Iterator[Finding]:
     if (declared := _CASE_OF_FLAG.findall(source)) and not _PASSES_FLAGS_ON.search(source):
         for flag in (flag for flag in flags if flag[2:] not in source):
             meant = nearest(flag, declared, 0.7)
-            message = f"`{checkout.shown(scripts[0])}` has no flag `{flag}`" + (
-                f"; did you mean `{meant}`?" if meant else ""
-            )
+            message = f"`{checkout.shown(scripts[0])}` has no flag `{flag}`" + suggesting(meant)
             yield finding("unknown-term", line_of(command, flag), message, certain=False)

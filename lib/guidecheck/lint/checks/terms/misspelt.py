@@ -17,7 +17,7 @@ _MAX_NEIGHBOURS = 50  # comparing the words that start and end alike is quadrati
 
 def check_spelling(context: Context) -> Iterator[Finding]:
     """The page is the only dictionary, so these are warnings."""
-    slips = {} if context.is_dated else _slips("\n".join(context.editor.rows(context.page.path)).lower())
+    slips = {} if context.is_dated else _slips(context.source.lower())
     for name, where in _names(context) if slips else ():
         for word in slips.keys() & _WORD.findall(name.lower()):
             if where.path == context.page.path and not re.search(r"\s|[\w+/]{40}", name):  # else it is text or data

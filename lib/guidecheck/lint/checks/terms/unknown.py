@@ -197,7 +197,7 @@ def _check_go_names(context: Context, checkout: Checkout, vocabulary: Vocabulary
         for match in _GO_SELECTOR.finditer(text.content):
             is_unknown = checkout.named(match[1]) and vocabulary.lacks(match[2])
             if is_unknown and (meant := vocabulary.identifier_like(match[2])) and not _is_other_number(match[2], meant):
-                yield _report(vocabulary, match[2], text.where(text.content.count("\n", 0, match.start())), meant)
+                yield _report(vocabulary, match[2], text.where_at(match.start()), meant)
 
 
 def _check_labels_for_annotations(context: Context, checkout: Checkout, vocabulary: Vocabulary) -> Iterator[Finding]:

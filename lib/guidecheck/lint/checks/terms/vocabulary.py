@@ -22,6 +22,7 @@ _IS_EXAMPLE = re.compile(r"(?:^|/)(?:docs?|site|website|[\w-]*(?:example|sample|
 _KEEPS_WORDS = bytes(each if re.match(rb"[\w./-]", bytes([each])) else 32 for each in range(256))
 _LITERAL = re.compile(r'"-{0,2}(/?[A-Za-z][\w./-]{5,80})[",]')
 _KEY_CONSTANT = re.compile(r'\t(\w+)(?: string)? += [^"\n]*"([\w./-]+)"')
+_JSON_TAG = re.compile(r'\s(\S+)\s+`json:"(\w+)')
 _MAX_CHARACTERS = 64 << 20  # a larger repository would take seconds to read, and is not consulted
 _AGREEING_PAGES = 3
 
@@ -109,9 +110,16 @@ class Vocabulary:
 
     def is_go_duration(self, field: str) -> bool:
         """Whether every Go field with this name in JSON is a `metav1.Duration`."""
-        tag = f' `json:"{field}'
-        rows = (row for row in self._sources.split("\n") if f'{tag}"' in row or f"{tag}," in row)
-        return {"v1.Duration" in row for row in rows} == {True}
+        types = self._go_types.get(field)
+        return bool(types and all("v1.Duration" in each for each in types))
+
+    @cached_property
+    def _go_types(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = defaultdict(set)
+        for row in self._sources.split("\n"):
+            if tag := "`json:" in row and _JSON_TAG.search(row):
+                found[tag[2]].add(tag[1])
+        return found
 
     @cached_property
     def _constants(self) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from guidecheck.lint.online.client import WebClient, WebReply
 from guidecheck.lint.online.needs import FOUND, Need, NeedOnPage, Presence
 from guidecheck.lint.online.stand_ins import has_blank, is_made_up_name
 from guidecheck.lint.online.subjects.processors import Processors
-from guidecheck.lint.online.survey import PageSurvey, option_values, place_in
+from guidecheck.lint.online.survey import PageSurvey, option_values
 from guidecheck.lint.spelling import listed
 from guidecheck.manifests.images import split_registry
 from guidecheck.objects import dig, dig_dicts
@@ -129,7 +129,7 @@ def _images_named(survey: PageSurvey) -> Iterator[tuple[str, Location, Section |
         for operand in usage.operands if usage.verb == "set image" else ():
             yield operand.partition("=")[2], line_of(usage.command, operand), None
     for match, text in survey.in_python(_IN_PYTHON):
-        yield match[1], place_in(text, match.start(1)), None
+        yield match[1], text.where_at(match.start(1)), None
     for instruction, text in survey.dockerfile:
         base = text.content.partition(" ")[0]
         if instruction == "FROM" and re.search("[:/]", base):  # a bare name may be an earlier stage

@@ -15,7 +15,7 @@ from guidecheck.lint.online.access import Unanswered
 from guidecheck.lint.online.client import MEGABYTE, WebClient
 from guidecheck.lint.online.needs import FOUND, Need, NeedOnPage, Presence
 from guidecheck.lint.online.stand_ins import has_blank, is_made_up_name
-from guidecheck.lint.online.survey import PageSurvey, option_values, place_in
+from guidecheck.lint.online.survey import PageSurvey, option_values
 
 _NAME = r"[A-Za-z0-9][\w-]*/[A-Za-z0-9][\w.-]*"
 _URI = re.compile(rf"hf://(?!spaces/|buckets/)(?:(models|datasets)/)?({_NAME})(?:[@:]([\w.-]+))?(?:[/?].*)?", re.ASCII)
@@ -120,7 +120,7 @@ def _settings(survey: PageSurvey) -> Iterator[tuple[str, str, Location]]:
         yield from ((key, value, line_of(command, value)) for key, value in _arguments(command) if "/" in value)
     for match, text in survey.in_python(_PYTHON_VALUE):
         loaded = {"load_dataset": "hf_dataset", "from_pretrained": "hf_model"}.get(match["loader"], "repo_id")
-        yield match["key"] or loaded, match["value"], place_in(text, match.start("value"))
+        yield match["key"] or loaded, match["value"], text.where_at(match.start("value"))
 
 
 def _arguments(command: Command) -> Iterator[tuple[str, str]]:

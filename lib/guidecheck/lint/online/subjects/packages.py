@@ -19,7 +19,7 @@ from guidecheck.lint.online.access import Unanswered
 from guidecheck.lint.online.client import MEGABYTE, WebClient
 from guidecheck.lint.online.needs import FOUND, Need, NeedOnPage, Presence
 from guidecheck.lint.online.stand_ins import is_made_up_name
-from guidecheck.lint.online.survey import PageSurvey, option_values, place_in
+from guidecheck.lint.online.survey import PageSurvey, option_values
 from guidecheck.objects import dig_dicts
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
@@ -130,4 +130,4 @@ def _requirements(survey: PageSurvey) -> Iterator[tuple[str, Location, Sequence[
         yield from ((word, line_of(command, word), arguments, not command.guarded) for word in arguments)
     for match, text in survey.in_python(_LIST_IN_PYTHON):
         for item in re.finditer(r"""["']([^"']+)["']""", match[1]):
-            yield item[1], place_in(text, match.start(1) + item.start()), (), "pip_index_url" not in text.content
+            yield item[1], text.where_at(match.start(1) + item.start()), (), "pip_index_url" not in text.content
