@@ -98,7 +98,7 @@ def test_a_kind_with_one_record_is_linted(docs):
         return heredoc(f"apiVersion: a.example/v1\nkind: {kind}\nmetadata: {{name: corpus}}\nspec: {spec}\n")
 
     text = manifest("Shelf", "{size: 1}") + manifest("Reader", "{shelfName: corpsu}") + run("kubectl get sh corups")
-    assert [each.rule for each in docs.lint(text)] == ["misspelling"]  # all that shows without the record
+    assert [each.rule for each in docs.lint(text)] == ["misspelling"] * 2  # all that shows without the record
     with registered(Kind("Shelf", "a.example", ("sh",), required=("path",), named_by=(("shelfName",),))):
         found = [(each.rule, each.line) for each in docs.lint(text)]
     lines = map(docs.line_of, ("size", "corpsu", "corups"))

@@ -28,7 +28,7 @@ SET_ENV = "source /usr/local/Ascend/ascend-toolkit/set_env.sh"
         (fence("yaml", pod(script="echo 'a").replace("command", "args")), "echo", "shell-syntax"),
         (fence("yaml", pod(script="echo 'a").replace("- -c", "- -o\n    - errexit\n    - -c")), "echo", "shell-syntax"),
         (fence("yaml", "command: [sh, -c]\nargs: [echo 'a]"), "echo", "shell-syntax"),
-        (fence("console", "$ helm install a \\\n  --set b\n  --set c"), "set c", "shell-syntax"),
+        (fence("console", "$ helm install a \\\n  --set b=1\n  --set c=1"), "set c", "shell-syntax"),
         (fence("bash", "docker run \\\n  --rm \\ \n  image"), "image", "shell-syntax"),
         (fence("bash", "helm install a \\\nkubectl get pods"), "kubectl", "shell-syntax"),
         (fence("bash", "kubectl apply \u2013f a"), "kubectl", "shell-syntax"),

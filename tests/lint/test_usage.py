@@ -34,7 +34,7 @@ def run(command):
         ("kubectl get job job/train", "twice"),
         ("kubectl exec -it a bash", "needs `--`"),
         ("kubectl wait job/a", "`--for`"),
-        ("""kubectl patch job a -p '[{"op": "remove", "path": "/a"}]'""", "--type=json"),
+        ("""kubectl patch job a -p '[{"op": "remove", "path": "/spec"}]'""", "--type=json"),
         ("helm install --name a repo/b", "no flag `--name`"),
         ("helm install repo/b", "a release name"),
         ("helm init", "removed"),

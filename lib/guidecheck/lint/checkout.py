@@ -15,8 +15,23 @@ from guidecheck.errors import GuideError
 from guidecheck.guides.repository import Repository, read_text
 
 FOLDERS_OF_OTHERS = frozenset(("node_modules", "vendor", "venv", "site-packages", "__pycache__", "_build"))
+_COPY = re.compile(r"(?:^|/)(?:third[-_]?party|vendor[\w-]*|[\w-]*versioned_docs|i18n|v?\d+\.\d[\w.-]*|v\d+-\d+)/")
 _MAX_FILES = 200_000  # with no Git checkout the root is a guess, and may be a very large folder
 _Index = TypeVar("_Index")
+
+
+def is_copy(path: str) -> bool:
+    """Whether a path from the root leads to an old version, a translation or another project's file."""
+    return bool(_COPY.search(path))
+
+
+def work_of(path: str | Path) -> str:
+    """A name that a file shares with its translations, which repeat its mistakes."""
+    path = Path(path)
+    if path.suffix.lower() not in (".md", ".mdx", ".rst"):
+        return str(path.absolute())
+    stem = re.sub(r"[_-](?:zh|cn|en)\b.*", "", path.name.partition(".")[0].lower())
+    return f"{path.absolute().parent.name}/{stem}" if stem in ("readme", "index", "_index") else stem
 
 
 class Checkout:

@@ -25,13 +25,15 @@ from guidecheck.objects import FieldPath, Obj, dig
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 _NOT_TODAYS_API = re.compile(
-    r"(?:^|/)(?:[kot]eps?|geps|[\w-]*proposals?|designs?|specs/\d+-[\w-]+|enhancements|rfcs?|adrs?|changelogs?|blogs?|_posts|release-?notes"
+    r"(?:^|/)(?:[kot]eps?|geps|[\w-]*proposals?|designs?|plans?|specs/\d+-[\w-]+|enhancements|rfcs?|adrs?"
+    r"|changelogs?|blogs?|_posts|releases?|release[-_]?notes[\w.-]*"
     r"|archived?|archetypes|[\w-]*versioned_docs|v\d+[.-]\d[\w.-]*)(?:/|\.md$)"
     # A fixture may be for an old release or wrong on purpose, a scaffolded patch may never be used,
     # and another project's files are about that project.
-    r"|(?:^|/)(?:tests?|e2e|fixtures?|crd/patches|third[-_]?party|vendor[\w-]*)/|config/.*patch\.yaml$"
-    r"|cainjection\w*\.yaml$"
-    r"|(?:^|[/_-])(?:invalid|deprecated|before[_-]v?\d)",
+    r"|(?:^|/)(?:tests?|e2e)/(?!(?:.*/)?readme\.md$)|(?:^|/)(?:fixtures?|crd/patches|third[-_]?party|vendor[\w-]*)/"
+    r"|config/.*patch\.yaml$|cainjection\w*\.yaml$"
+    r"|(?:^|[/_-])(?:invalid|deprecated|before[_-]v?\d|(?:bad|broken|incorrect)[_.-][^/]*ya?ml$)"
+    r"|\.(?:jinja2?|j2)\.|_templates/",
     re.I,
 )
 

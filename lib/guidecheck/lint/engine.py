@@ -16,14 +16,18 @@ from guidecheck.guides.reading import MANIFEST_SUFFIXES
 from guidecheck.guides.repository import Repository, read_text, shown_path
 from guidecheck.lint.checkout import FOLDERS_OF_OTHERS, Checkout
 from guidecheck.lint.checks.code.data import check_data
+from guidecheck.lint.checks.code.expansion import check_expansion
 from guidecheck.lint.checks.code.own_python import check_own_python
 from guidecheck.lint.checks.code.python_names import check_python_names
 from guidecheck.lint.checks.code.scripts import check_scripts
 from guidecheck.lint.checks.code.shell_state import check_shell_state
+from guidecheck.lint.checks.commands.made import check_made_things
 from guidecheck.lint.checks.commands.programs import check_commands
 from guidecheck.lint.checks.links.targets import check_links
 from guidecheck.lint.checks.manifests.objects import check_objects
 from guidecheck.lint.checks.manifests.schema import check_schemas
+from guidecheck.lint.checks.manifests.serving import check_serving
+from guidecheck.lint.checks.manifests.values import check_values
 from guidecheck.lint.checks.names.selectors import check_selectors
 from guidecheck.lint.checks.names.undefined import check_names
 from guidecheck.lint.checks.retired import check_retired
@@ -60,11 +64,15 @@ CHECKS: tuple[Callable[[Context], Iterator[Finding]], ...] = (
     _check_reading,
     check_schemas,
     check_objects,
+    check_values,
+    check_serving,
     check_names,
     check_selectors,
     check_commands,
     check_scripts,
+    check_made_things,
     check_shell_state,
+    check_expansion,
     check_python_names,
     check_own_python,
     check_data,
@@ -109,9 +117,21 @@ def _findings(page: Page, settings: LintSettings, checkouts: dict[Repository, Ch
         for each in check(context)
         if not (each.rule in settings.disable or each.path in excluded or is_suppressed(page, each))
     ]
-    explained = {(each.path, each.line) for each in found if each.rule != "misspelling"}
-    found = [each for each in found if each.rule != "misspelling" or (each.path, each.line) not in explained]
+    found = _without_echoes(found)
     return without_secrets(page, found) if found else []
+
+
+def _without_echoes(found: list[Finding]) -> list[Finding]:
+    """Drops a guess about a line where a surer check has already named the mistake."""
+    explained = {(each.path, each.line) for each in found if each.rule != "misspelling"}
+    errors = {(each.path, each.line, each.rule) for each in found if each.severity == "error"}
+
+    def is_echo(each: Finding) -> bool:
+        if each.rule == "misspelling":
+            return (each.path, each.line) in explained
+        return each.severity == "warning" and (each.path, each.line, each.rule) in errors
+
+    return [each for each in found if not is_echo(each)]
 
 
 def _finished(context: Context, found: Finding) -> Finding:

@@ -20,6 +20,7 @@ _STAND_IN_ROW = re.compile(
     r"|^\s*\+ |: \[\]\w|\{\{-? ?\.[A-Z]|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}"
 )
 _OPENS_STRING = re.compile(r"""\s*(?:echo ["']apiVersion|<<-?[A-Z]+$)""")  # so the block is code that holds YAML
+_PROMPTED_COMMAND = re.compile(r"\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w")  # so the block is a terminal's transcript
 _IS_FOR_TERMINAL = re.compile(
     r"(?i)#.*\b(?:run|execute|paste)\b.*\b(?:in|from|into) (?:an? |the |your )?(?:new )?terminal"
 )
@@ -58,6 +59,8 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
     if found.rule == "yaml-parse" and any(map(_STAND_IN_ROW.search, nearby[1:])):
         return True
     if found.rule == "shell-syntax" and _is_elision(nearby[:1]):
+        return True
+    if found.rule == "yaml-parse" and any(map(_PROMPTED_COMMAND.match, rows[max(found.line - 2, 0) : found.line + 1])):
         return True
     if found.rule == "yaml-parse" and any(map(_OPENS_STRING.match, nearby[:1])):
         return True

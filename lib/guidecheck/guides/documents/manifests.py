@@ -27,11 +27,16 @@ from guidecheck.guides.text import Text
 from guidecheck.objects import FieldPath, dig
 
 _YAML_ROW = re.compile(r"""\s*(?:#|-(?:\s|$)|["']?[\w./-]+["']?:(?:\s|$))""")
+_KEY_ROW = re.compile(r"[ -]*[\w./-]+:(?: [^:]*)?$")
 _KUBERNETES_KEY = re.compile(r"^[ -]*(?:spec|metadata|containers|resources|env|volumes|template):", re.M)
 _NAME = re.compile(r"[a-z0-9-]+")
-_ALTERNATIVE = re.compile(r"\s*#\W*(?:or|alternative\w*|after|option|instead|example|good|correct|new)\b", re.I)
+# A comment with one of these starts a variant, or another file.
+_ALTERNATIVE = re.compile(
+    r"\s*#\W*(?:or|alternative\w*|after|option|instead|example|good|correct|new|cat|.*\.ya?ml)\b", re.I
+)
 _SHAPE_BY_USE: dict[str, Shape] = {"patch": "patch", "print": "output", "diff": "fragment"}
 _MAX_DUPLICATES = 50  # each costs a pass over its document
+_NEARBY_LINES = 15
 _NO_BLOCK = Block(Location(""), "", "", runnable=False)
 
 
@@ -71,7 +76,7 @@ class ManifestReader:
                     yield ObjectEntry(document, use, wanted or (use.creates and document.shape != "configuration"))
                     continue
                 if is_judged and use.verb in SENDING_VERBS and item.value is not None and not elided:
-                    self._report_headless(item)
+                    self._report_headless(item, use)
                 if document:
                     yield ObjectEntry(document, use, created=False)
                 elif is_judged and use.verb in ("show", "diff") and isinstance(item.value, dict):
@@ -104,6 +109,8 @@ class ManifestReader:
             is_above = error.where and error.where.line < first_elision(text) and not is_template(text.content)
             if error.where and is_above and looks_like_manifest(text.content):
                 self._reading.remarks.append(Remark("yaml-parse", error.where, one_line(error)))
+            elif error.where and not is_template(text.content) and _is_plainly_misaligned(error, text):
+                self._reading.remarks.append(Remark("yaml-parse", error.where, one_line(error), certain=False))
         elif use.creates or looks_like_manifest(text.content):
             self._reading.fail("yaml-parse", error, self._edits_for(error))
         elif error.where:
@@ -113,6 +120,9 @@ class ManifestReader:
             starts_midway = bool(indents) and indents[0] > min(indents)  # as an excerpt may
             if share > 0.5 and not starts_midway:  # with a smaller share it is prose or output
                 is_pod_part = share > 0.8 and bool(_KUBERNETES_KEY.search(text.content))
+                is_pod_part = is_pod_part and not re.search(
+                    r"\n\n#|\{\{", text.content
+                )  # several pieces, or a template
                 self._reading.remarks.append(
                     Remark("yaml-parse", error.where, one_line(error), is_pod_part, self._edits_for(error))
                 )
@@ -134,15 +144,26 @@ class ManifestReader:
             message = f"duplicate key `{self._reading.slots.as_written(key)}` hides the one at line {earlier}"
             message += "; put `---` between two objects" if is_two_objects else ""
             where = Location(tree.where.path, line)
-            is_harmless = is_choice or (line in tree.repeats and not is_two_objects)
+            # Two objects that the page only shows may be what `cat` prints for two files.
+            is_shown_pair = is_two_objects and use.verb == "show" and self._follows_cat(text)
+            is_harmless = is_choice or is_shown_pair or (line in tree.repeats and not is_two_objects)
             self._reading.remarks.append(Remark("duplicate-key", where, message, is_object and not is_harmless))
 
-    def _report_headless(self, tree: Tree) -> None:
+    def _follows_cat(self, text: Text) -> bool:
+        earlier = [each for each in self._reading.commands if each.where < text.where()]
+        return any(each.words[0] == "cat" and text.line(0) - each.where.line < _NEARBY_LINES for each in earlier[-3:])
+
+    def _report_headless(self, tree: Tree, use: Use) -> None:
         if isinstance(tree.value, dict):
             missing = next((key for key in ("apiVersion", "kind") if not tree.value.get(key)), "metadata.name")
-            self._reading.fail(
-                "missing-field", GuideError(f"kubectl is given an object with no `{missing}`", where=tree.where)
-            )
+            error = GuideError(f"kubectl is given an object with no `{missing}`", where=tree.where)
+            if missing == "metadata.name" and str(tree.value["kind"]).endswith("Review"):  # a question, with no name
+                self._reading.unread.append(Link("-", tree.where))
+            elif tree.where.path == use.where.path and not _has_blank_name(tree):
+                self._reading.fail("missing-field", error)
+            else:  # the reader may fill in a variable first, or stand in a folder with other files
+                self._reading.problems.append(error)
+                self._reading.remarks.append(Remark("missing-field", tree.where, error.message, certain=False))
         else:
             self._reading.unread.append(Link("-", tree.where))
 
@@ -181,6 +202,19 @@ class ManifestReader:
             return tuple(dict.fromkeys(placeholders))
 
         return replace(document, filled=located(filler.filled), unfilled=located(filler.unfilled))
+
+
+def _has_blank_name(tree: Tree) -> bool:
+    metadata = tree.value.get("metadata")
+    return isinstance(metadata, dict) and "name" in metadata and not metadata["name"]
+
+
+def _is_plainly_misaligned(error: GuideError, text: Text) -> bool:
+    """Whether a key is indented under a value on the line before, which nothing that is left out can explain."""
+    line = error.where.line if error.where else 0
+    nearby = [row for number, row in text.rows() if line - 1 <= number <= line]
+    are_keys = len(nearby) == 2 and all(_KEY_ROW.match(row) and ".." not in row for row in nearby)
+    return are_keys and "mapping values are not allowed" in error.message
 
 
 def _items(tree: Tree) -> Iterator[Tree]:

@@ -11,7 +11,7 @@ from importlib import resources
 from pathlib import Path
 
 from guidecheck.errors import UsageError
-from guidecheck.lint.schemas.definitions import Release, given_definitions
+from guidecheck.lint.schemas.definitions import Release, Schema, given_definitions
 from guidecheck.lint.schemas.openapi import kind_key
 
 
@@ -90,6 +90,19 @@ def served_kinds() -> list[tuple[str, str]]:
     """Every API version and kind that a bundled release has."""
     keys = {key for project in PROJECTS for release in releases_of(project).values() for key in release.kinds}
     return [(api_version, kind) for api_version, _, kind in (key.partition(" ") for key in sorted(keys, reverse=True))]
+
+
+@cache
+def schemas_of(kind: str) -> list[Schema]:
+    """The kind's schema in each bundled release and API version that has it, the newest first."""
+    projects = sorted({project for version in versions_serving(kind) if (project := _project_of(version))})
+    releases = (release for project in projects for release in reversed(releases_of(project).values()))
+    return [schema for release in releases for schema in release.schemas(kind)]
+
+
+def is_built_in(api_version: str) -> bool:
+    """Whether the API version is one of Kubernetes' own, and not that of a custom resource."""
+    return _project_of(api_version) == "kubernetes"
 
 
 def resource_names(kind: str) -> tuple[str, str]:

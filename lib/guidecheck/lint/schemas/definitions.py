@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from guidecheck.errors import GuideError, UsageError
 from guidecheck.guides import read_manifests
@@ -27,6 +28,15 @@ _GO_GROUP_FILES = ("groupversion_info.go", "register.go", "doc.go")
 _MAX_COPIES = 3
 
 
+class Schema(NamedTuple):
+    """One kind in one API version."""
+
+    api_version: str
+    kind: str
+    types: list[Type]
+    type_index: int
+
+
 @dataclass(frozen=True, eq=False)
 class Release:
     """The schemas of one release of a project, or of one set of definitions."""
@@ -36,6 +46,10 @@ class Release:
     types: list[Type]
     has_defaulter: bool = True  # whether a webhook may fill in fields that a manifest leaves out
     may_be_stale: bool = False  # it is a copy of what another repository maintains
+
+    def schemas(self, kind: str) -> list[Schema]:
+        keys = (key for key in self.kinds if key.endswith(f" {kind}"))
+        return [Schema(key.partition(" ")[0], kind, self.types, self.kinds[key]) for key in keys]
 
 
 def _release_from(title: str, texts: Iterable[tuple[str, str]]) -> Release:
@@ -94,6 +108,11 @@ class OwnDefinitions:
     def serving(self, api_version: str, kind: str) -> list[Release]:
         releases = self.of_kind(api_version.rpartition("/")[0], kind)
         return [release for release in releases if kind_key(api_version, kind) in release.kinds]
+
+    def schemas(self, kind: str) -> list[Schema]:
+        """The kind's schema in each group, copy and version."""
+        releases = (release for group in self.groups_of(kind) for release in self.of_kind(group, kind))
+        return [schema for release in releases for schema in release.schemas(kind)]
 
     def kinds(self, group: str | None = None) -> list[str]:
         """The kinds of one group, or of all."""

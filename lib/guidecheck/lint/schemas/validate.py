@@ -16,7 +16,7 @@ from guidecheck.objects import FieldPath, format_path
 _PLACEHOLDER = re.compile(
     r"<.*>|\$[{(\w]|\{\{|\{[\w-]+\}|\.\.\.|\u2026|%\(?\w|\*\*\*| \| "
     r"|^(?:[A-Z][A-Z0-9]*[_-][A-Z0-9_-]+|[A-Z]{4,}|[xX]{1,9}|N|\[.*\]|@\w+@)$|^your[-_ ]|\[[A-Z][A-Z_-]+\]"
-    r"|^\*\*.+\*\*$| here$|^// "
+    r"|^\*\*.+\*\*$| here$|^// |__[A-Z][A-Z_]*__"
 )
 # A script or a `NAME=$VALUE` may hold a placeholder, but it is no stand-in for a whole list or mapping.
 _MORE_THAN_PLACEHOLDER = re.compile(r"[\w./-]+(?:=| .*\$)|.*\n.", re.S)

@@ -24,6 +24,7 @@ class OwnPackages:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._sources: dict[str, list[str]] = {}
+        self._words: dict[str, set[str]] = {}
         self._definitions: dict[tuple[str, str], _Definition | None] = {}
 
     def definition(self, module: str, name: str) -> _Definition | None:
@@ -35,6 +36,15 @@ class OwnPackages:
             found = [node for node in nodes if isinstance(node, _Definition) and node.name == name]
             self._definitions[module, name] = found[0] if len(found) == 1 else None
         return self._definitions[module, name]
+
+    def words_of(self, module: str) -> set[str]:
+        """Every word in the whole package that holds the module. There are none if it is not this repository's."""
+        package = module.partition(".")[0]
+        if package not in self._words:
+            self._words[package] = {
+                word for source in self._sources_for(package) for word in re.findall(r"\w+", source)
+            }
+        return self._words[package]
 
     def _sources_for(self, module: str) -> list[str]:
         if module not in self._sources:

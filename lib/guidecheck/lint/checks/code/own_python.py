@@ -11,6 +11,7 @@ from guidecheck.guides.model import Command
 from guidecheck.guides.text import Text
 from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.code.own_calls import check_calls, files_of_module
+from guidecheck.lint.checks.code.own_members import check_members, check_module
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import nearest, suggesting
@@ -34,9 +35,13 @@ def check_own_python(context: Context) -> Iterator[Finding]:
         yield from _check_imports(context.checkout, piece)
     if importing:
         yield from check_calls(context.checkout, pieces)
+    if any("import " in piece.content for piece in pieces):
+        yield from check_members(context.checkout, pieces)
     for command in context.page.commands:
         if re.fullmatch(r"python[\d.]*", command.words[0]) and "".join(command.words[1:2]).endswith(".py"):
             yield from _check_flags(context, context.checkout, command)
+        elif re.fullmatch(r"python[\d.]*", command.words[0]) and command.words[1:2] == ("-m",) and command.words[2:]:
+            yield from check_module(context.checkout, command.words[2], command.where)
 
 
 def _check_imports(checkout: Checkout, text: Text) -> Iterator[Finding]:

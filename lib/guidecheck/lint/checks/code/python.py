@@ -27,6 +27,13 @@ _PLACEHOLDER = re.compile(
 )
 _ELIDED_ROW = re.compile(r"^[ \t]*(?:\.{3,9}|\u2026),?[ \t]*(?:#.*)?$", re.M)
 _ELIDED_ARGUMENTS = re.compile(r"(?<=[,({]) ?(?:\.{3,9}|\u2026) ?,?(?= ?[,)}]| ?$)|<\.\.\.>", re.M)
+_NAMES_A_SLIP = re.compile(
+    r"never closed|unmatched|does not match opening|forgot a comma|expected ':'|follows keyword|repeated"
+    r"|unterminated string|Missing parentheses|invalid character '[\u201c\u201d\u2018\u2019\uff0c]|U\+00A0|f-string"
+)
+_IS_AUTOMAGIC = re.compile(
+    r"\s*(?:pip|conda|ls|cd|cat|mkdir|rm|cp|mv) [^\n]*\s*"
+)  # IPython runs one such line as it is
 _TABLE_ROW = re.compile(r"[\w.:/-]+(?: {2,}[\w.:/-]+){2}")
 _ASSIGNED = re.compile(r"[(,]\s*+(?:#.*\s*+)?(\w++) ?=(?!=)")
 # An excerpt may be some arguments, some entries, a header with no body, or a later branch.
@@ -84,7 +91,7 @@ def _repeated_keyword(tree: ast.AST) -> SyntaxError | None:
 
 def check_python(text: Text, *, is_excerpt: bool = False, is_cell: bool = False) -> Iterator[Finding]:
     """Reports a syntax error. `is_excerpt` is for a fence, which may hold output, a session or part of a statement."""
-    if _error(text.content) is None:
+    if _error(text.content) is None or (is_cell and _IS_AUTOMAGIC.fullmatch(text.content)):
         return
     if is_cell and starts_with_command(text.content):
         message = "a Python cell holds a shell command; start the cell with `%%bash`, or the line with `!`"
@@ -98,10 +105,18 @@ def check_python(text: Text, *, is_excerpt: bool = False, is_cell: bool = False)
     error = _error(source)
     if error is None or _needs_newer_python(error, source) or (is_excerpt and _is_fair_excerpt(source, error)):
         return
-    certain = not (is_excerpt and (_ELIDED_ROW.search(source) or _ELIDED_ARGUMENTS.search(source)))
+    certain = not is_excerpt or _is_slip_in_program(source, error)
     yield finding(
         "python-syntax", text.where((error.lineno or 1) - 1), f"Python does not parse: {error.msg}", certain=certain
     )
+
+
+def _is_slip_in_program(source: str, error: SyntaxError) -> bool:
+    """Whether a fence is plain code with one slip. Formulas, outlines and output fail in vaguer ways."""
+    is_elided = _ELIDED_ROW.search(source) or _ELIDED_ARGUMENTS.search(source) or re.search(r"\w\.\.\.", source)
+    row = "".join(source.split("\n")[(error.lineno or 1) - 1 :][:1])
+    is_bad_import = re.match(r"\s*(?:\w+ [\w.]+ )?import ", row)
+    return not is_elided and bool(is_bad_import or _NAMES_A_SLIP.search(error.msg))
 
 
 def _needs_newer_python(error: SyntaxError, source: str) -> bool:

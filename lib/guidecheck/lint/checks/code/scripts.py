@@ -66,7 +66,8 @@ def embedded_scripts(section: Section) -> Iterator[tuple[str, FieldPath]]:
     if section.path == ("data",) and section.document.kind == "ConfigMap":
         for name, content in section.value.items():
             if isinstance(content, str) and (language := _LANGUAGES.get(os.path.splitext(name)[1])):
-                yield language, ("data", name)
+                is_python = re.match(r"\s*#!.*python", content)
+                yield "python" if is_python else language, ("data", name)
     elif "command" in section.value or "args" in section.value:
         lists = {key: value for key in ("command", "args") if isinstance(value := section.value.get(key), list)}
         paths = [(key, index) for key, items in lists.items() for index in range(len(items))]

@@ -11,24 +11,25 @@ from guidecheck.guides.shell.script import ParsedScript, parse_script
 from guidecheck.guides.shell.syntax import Part, ShellSyntaxError, SimpleCommand
 from guidecheck.guides.shell.words import UnclosedHeredoc
 from guidecheck.guides.text import Text
+from guidecheck.lint.checks.code.continuations import check_continuations, check_last_backslash
 from guidecheck.lint.checks.code.data import check_json
 from guidecheck.lint.checks.code.python import PYTHON_ROW, STAND_IN_NAME, check_python
 from guidecheck.lint.checks.code.python_names import check_whole_program
 from guidecheck.lint.checks.code.shell_slips import (
-    check_last_backslash,
     check_piped_flag,
     check_piped_script,
     check_set_env,
     check_slips,
     is_command,
 )
-from guidecheck.lint.checks.commands.kubectl import check_kubectl
+from guidecheck.lint.checks.kubectl.effects import check_kubectl
 from guidecheck.lint.finding import Finding, finding
 
 _SHELL = re.compile(r"(?:.*/)?(?:ba|da|a)?sh")
 _PYTHON = re.compile(r"(?:.*/)?python[\d.]*")
 _SYNOPSIS = re.compile(r"\[(?:-|flags|options|[A-Z]{2})|\(\S+ ?\| ?\S+|\.\.\.|\u2026|<[^<>\n]+>")
 _PRINTS = re.compile(r"^\s*(?:kubectl|oc|docker) .*\b(?:logs|describe)\b", re.M)
+_PRINTED_PAIR = re.compile(r"""\s*\w+=[^\s"'$(]+ (?!\s*(?:kubectl|helm|make|python|\./))""")  # as in `score=0.8 (4/5)`
 _REMARK = re.compile(r" // |(?<![$<>=])\([A-Za-z][a-z.:]+ [^()]*\)\s*$")
 OPEN_COMPOUND = re.compile(r"has no `(?:fi|done|esac|\})`|unexpected `(?:fi|done|esac|else|elif|\})`")
 _BLOCK_ENDS = ("}", "fi", "done", "else")
@@ -97,13 +98,25 @@ def check_fence(text: Text, *, is_labelled: bool, is_part_of_script: Callable[[]
         elif row and rows[row].strip() in _BLOCK_ENDS and rows[row - 1].lstrip().startswith("#"):
             break  # an outline, where a comment stands for the body
         elif is_command(rows[start]) and ("close" in error.message or not _SYNOPSIS.search(rows[row][:1000])):
-            is_log = re.match(r"\w+=\S+ ", rows[start]) and _PRINTS.search(text.content, 0, error.statement)
-            is_log = is_log or re.search(r" level=\w+ msg=", text.content)
-            if not is_log and not (OPEN_COMPOUND.search(error.message) and is_part_of_script()):
-                yield _report(script, error, certain=not _REMARK.search(rows[row]))
+            if not _is_log(text, rows[start], error) and not (
+                OPEN_COMPOUND.search(error.message) and is_part_of_script()
+            ):
+                yield _report(script, error, certain=not _may_be_notation(rows[row], error))
             break
     yield from check_last_backslash(script)
     yield from _check_commands(script, 0)
+
+
+def _may_be_notation(row: str, error: ShellSyntaxError) -> bool:
+    """Whether the line may fail only for a remark, a stand-in or a template's markup."""
+    return bool(_REMARK.search(row) or re.search(r"<>|\{%|\{\{", row)) or "unexpected `(`" in error.message
+
+
+def _is_log(text: Text, row: str, error: ShellSyntaxError) -> bool:
+    """Whether a line that starts like an assignment is a program's output."""
+    follows_printer = re.match(r"\w+=\S+ ", row) and _PRINTS.search(text.content, 0, error.statement)
+    has_remark = "unexpected `(`" in error.message and _PRINTED_PAIR.match(row)
+    return bool(follows_printer or has_remark or re.search(r" level=\w+ msg=", text.content))
 
 
 def _report(script: ParsedScript, error: ShellSyntaxError, certain: bool) -> Finding:
@@ -114,6 +127,7 @@ def _report(script: ParsedScript, error: ShellSyntaxError, certain: bool) -> Fin
 def _check_commands(script: ParsedScript, depth: int) -> Iterator[Finding]:
     commands = [command for pipeline in script.pipelines() for command in pipeline if command.words]
     if not script.errors:
+        yield from check_continuations(script, commands)
         yield from check_slips(script, commands)
     for pipeline in script.pipelines():
         if len(pipeline) > 1 and not script.errors:

@@ -20,13 +20,18 @@ _STATEMENT = re.compile(
     # Any program, known by its flag or by the line's going on.
     r"|\.{0,2}/[\w./-]+ +-|[a-z][\w.-]* (?:[\w<$./][^\s:]* ){0,5}--?[a-z]|[a-z./][\w./-]* .*\\$)"
 )
-_FLAG = re.compile(r"--?[a-zA-Z][\w.-]*(?:=.*)?", re.S)
+FLAG = re.compile(r"--?[a-zA-Z][\w.-]*(?:=.*)?", re.S)
 _TYPOGRAPHIC_FLAG = re.compile(r"([\u2013\u2014\u2212][-\u2013]?|-[\u2013\u2014])([a-zA-Z][\w-]*)")
 _LONG_FLAGS_WITH_ONE_DASH = ("find", "java", "go", "openssl", "terraform", "gcc", "tar", "mpirun", "ffmpeg", "keytool")
 _OWN_SHELL_FLAG = re.compile(r"-[euxvlio]*|-\w*[sc]\w*|--|--(?:login|posix|norc|noprofile)")
 _COMMAND_IN_BRACES = re.compile(r"\$\{(?:go env|git rev-parse|kubectl get|uname -|id -|date \+|cat \S*[./]|which )")
 _UNQUOTED_EXTRAS = re.compile(r"[\w.-]+\[[\w,-]+\]\S*")
 _UNQUOTED_FILTER = re.compile(r"\.[\w.]*\[\d*\][\w.\[\]]*")
+_URL_WITH_QUERY = re.compile(r"""[^"'\s]*/[^"'\s]*\?\w+=[^"'\s]*$""")
+_PRINTS_AS_ROOT = (["sudo", "echo"], ["sudo", "cat"], ["sudo", "printf"])
+_FETCH = ("curl", "wget", "kubectl", "oc", "kustomize")
+_IS_EMPTY = re.compile(r"\w+=")
+_IS_VALUE = re.compile(r"""["'$/]|\w[^=]*$""")
 _TYPOGRAPHIC_QUOTE = re.compile(r"(?:[\w.=-]*=)?[\u201c\u2018]")
 
 
@@ -35,14 +40,14 @@ def is_command(row: str) -> bool:
 
 
 def check_slips(script: ParsedScript, commands: list[SimpleCommand]) -> Iterator[Finding]:
-    yield from _lost_continuations(script, commands)
     for command in commands:
-        if "$" in script.text.content and is_command(_written(command.words)):
+        if "$" in script.text.content and is_command(written(command.words)):
             yield from _broken_expansions(script, command)
         for word, message in _slips_in(script, command.words):
-            where = script.text.where(script.row_at(word.offset))
+            where = script.text.where_at(word.offset)
             yield finding("shell-syntax", where, message, edits=_plain_dashes(command, word, where.line))
-        if "install" in (word.raw for word in command.words[1:5]) and "pip" in _written(command.words):
+        yield from _redirected_outside_sudo(script, command)
+        if "install" in (word.raw for word in command.words[1:5]) and "pip" in written(command.words):
             yield from _unquoted_requirements(script, command)
         elif command.words[0].raw in ("jq", "yq"):
             yield from _patterns_for_zsh(script, command, _UNQUOTED_FILTER)
@@ -51,7 +56,7 @@ def check_slips(script: ParsedScript, commands: list[SimpleCommand]) -> Iterator
 def _broken_expansions(script: ParsedScript, command: SimpleCommand) -> Iterator[Finding]:
     for word in command.words:
         for part in (part for part in word.parts if part.kind == "parameter"):
-            where = script.text.where(script.row_at(part.offset))
+            where = script.text.where_at(part.offset)
             if _COMMAND_IN_BRACES.match(part.text):
                 yield finding("shell-syntax", where, f"`${{` takes a variable; write `$({part.text[2:-1]})` to run it")
             elif f"{part.text}}}" in word.raw and _has_spare_brace(command):
@@ -59,27 +64,24 @@ def _broken_expansions(script: ParsedScript, command: SimpleCommand) -> Iterator
                 yield finding("shell-syntax", where, message, certain=False)
 
 
+def _redirected_outside_sudo(script: ParsedScript, command: SimpleCommand) -> Iterator[Finding]:
+    for redirect in command.redirects if [word.raw for word in command.words[:2]] in _PRINTS_AS_ROOT else ():
+        if redirect.operator in (">", ">>") and redirect.target.raw.startswith(("/etc/", "/proc/", "/sys/", "/usr/")):
+            message = f"the reader's own shell opens `{redirect.target.raw}`, without `sudo`; pipe to `sudo tee`"
+            yield finding("shell-syntax", script.text.where_at(redirect.target.offset), message, certain=False)
+
+
 def _has_spare_brace(command: SimpleCommand) -> bool:
     return sum(word.raw.count("}") - word.raw.count("{") for word in command.words) > 0
-
-
-def check_last_backslash(script: ParsedScript) -> Iterator[Finding]:
-    """Reports a block whose last command goes on, so that a reader who pastes it is left waiting."""
-    rows = script.text.content.rstrip("\n").split("\n")
-    if len(rows) > 1 and rows[-1].endswith(" \\") and rows[-2].endswith("\\") and not script.errors:
-        last = [command for pipeline in script.pipelines() for command in pipeline if command.words][-1:]
-        if last and not last[0].words[0].raw.startswith("-") and is_command(rows[script.row_at(last[0].offset)]):
-            message = "the block ends in `\\`, so the shell waits for more, or joins the next command to this one"
-            yield finding("shell-syntax", script.text.where(len(rows) - 1), message, certain=False)
 
 
 def check_piped_flag(script: ParsedScript, pipeline: list[SimpleCommand]) -> Iterator[Finding]:
     """Reports `kubectl get pods | -o yaml`, where a flag stands in the place of a program."""
     for before, command in pairwise(pipeline):
-        if before.words and command.words[1:] and _FLAG.fullmatch(flag := command.words[0].raw):
-            is_synopsis = re.search(r"[\[({]", _written(before.words)) or before.words[-1].raw.startswith("-")
-            if starts_with_command(_written(before.words)) and not is_synopsis:
-                where = script.text.where(script.row_at(command.offset))
+        if before.words and command.words[1:] and FLAG.fullmatch(flag := command.words[0].raw):
+            is_synopsis = re.search(r"[\[({]", written(before.words)) or before.words[-1].raw.startswith("-")
+            if starts_with_command(written(before.words)) and not is_synopsis:
+                where = script.text.where_at(command.offset)
                 yield finding("shell-syntax", where, f"the shell takes `{flag}` after `|` for a program")
 
 
@@ -98,7 +100,7 @@ def _unquoted_requirements(script: ParsedScript, pip: SimpleCommand) -> Iterator
     for redirect in pip.redirects:
         if redirect.operator in (">", "<") and re.match(r"=\d", redirect.target.raw):
             message = f"the shell takes `{redirect.operator}=` for a redirection; quote the requirement"
-            where = script.text.where(script.row_at(redirect.target.offset))
+            where = script.text.where_at(redirect.target.offset)
             yield finding("shell-syntax", where, message, stops_reader=redirect.operator == "<")
     yield from _patterns_for_zsh(script, pip, _UNQUOTED_EXTRAS)
 
@@ -107,7 +109,7 @@ def _patterns_for_zsh(script: ParsedScript, command: SimpleCommand, pattern: re.
     for word in command.words:
         if pattern.fullmatch(word.raw):
             message = f"zsh takes `{word.raw}` for a file pattern and refuses it; quote it"
-            yield finding("shell-syntax", script.text.where(script.row_at(word.offset)), message, certain=False)
+            yield finding("shell-syntax", script.text.where_at(word.offset), message, certain=False)
 
 
 def check_piped_script(script: ParsedScript, shell: SimpleCommand) -> Iterator[Finding]:
@@ -116,10 +118,10 @@ def check_piped_script(script: ParsedScript, shell: SimpleCommand) -> Iterator[F
     program, flag = [*words, "", ""][:2]
     if program in ("bash", "sh") and flag.startswith("-") and not _OWN_SHELL_FLAG.fullmatch(flag):
         message = f"`{flag}` goes to `{program}` and not to the script; write `{program} -s -- {flag}`"
-        yield finding("shell-syntax", script.text.where(script.row_at(shell.offset)), message)
+        yield finding("shell-syntax", script.text.where_at(shell.offset), message)
 
 
-def _written(command: list[Word]) -> str:
+def written(command: list[Word]) -> str:
     return " ".join(word.raw for word in command[:6])
 
 
@@ -129,37 +131,24 @@ def _slips_in(script: ParsedScript, words: list[Word]) -> Iterator[tuple[Word, s
         yield words[-1], "`[` needs a space before its `]`"
     if program == "export" and len(words) > 2 and words[2].raw.startswith("="):
         yield words[2], "an assignment has no space before its `=`"
+    if program == "export" and words[1:] and re.match(r"\$\{?[A-Z]\w*\}?=|[A-Z]\w*-[\w-]+=", words[1].raw):
+        yield words[1], "a variable's name has only letters, digits and `_`, and no `$` where it is set"
+    if program == "export" and len(words) == 3 and _IS_EMPTY.fullmatch(words[1].raw) and _IS_VALUE.match(words[2].raw):
+        yield words[2], "an assignment has no space after its `=`"
     for word in words[1:] if program not in ("echo", "printf") else ():
-        if not word.raw.isascii() and is_command(_written(words)):
+        if not word.raw.isascii() and is_command(written(words)):
             if _TYPOGRAPHIC_FLAG.match(word.raw):
                 yield word, "this flag starts with a typographic dash; use `-`"
             elif _TYPOGRAPHIC_QUOTE.match(word.raw):
                 yield word, "the shell takes typographic quotes for text; use plain ones"
         elif word.raw == "--":
             return
-        elif {word.raw, program} <= {"kubectl", "helm"} and source.endswith("\\\n", 0, word.offset):
-            yield word, f"the line before ends in `\\`, so this `{word.raw}` is one more argument"
-
-
-def _lost_continuations(script: ParsedScript, commands: list[SimpleCommand]) -> Iterator[Finding]:
-    """Reports the rest of a command that, for want of a `\\`, parses as a command of its own."""
-    for before, command in pairwise(sorted(commands, key=lambda each: each.offset)):
-        first, last = command.words[0].raw, before.words[-1]
-        is_cut = last.raw.startswith("\\ ")
-        if last.raw in ("...", "\u2026"):
-            continue
-        if not is_cut and (not _FLAG.fullmatch(first) or re.match(r"-[-r][-w][-xs]", first)):
-            continue
-        is_continued = script.row_at(last.offset) > script.row_at(before.offset)
-        is_command_line = (is_continued or is_command(_written(before.words))) and last.raw not in ("--help", "-h")
-        row = script.row_at(command.offset)
-        goes_on = script.row_at(command.words[-1].offset) > row  # no line of output ends in a backslash
-        if (is_cut or is_command_line or goes_on) and 0 < row - script.row_at(last.offset + len(last.raw)) <= 2:
-            if not _FLAG.fullmatch(first) and script.text.content[command.offset - 1] == "\n":
-                continue  # at the margin, it may well be the next command
-            what = f"`{first.partition('=')[0]}`" if _FLAG.fullmatch(first) else "this line"
-            message = f"{what} starts a new command; end the line before with `\\` alone"
-            yield finding("shell-syntax", script.text.where(row), message)
+        elif (
+            program in _FETCH
+            and _URL_WITH_QUERY.match(word.raw)
+            and re.match(r"&\w+=", source[word.offset + len(word.raw) :][:100])
+        ):
+            yield word, "the shell ends the command at the `&` in this URL; put the URL in quotes"
 
 
 def check_set_env(script: ParsedScript, commands: list[SimpleCommand]) -> Iterator[Finding]:
@@ -175,7 +164,7 @@ def check_set_env(script: ParsedScript, commands: list[SimpleCommand]) -> Iterat
                 "this `set_env.sh` is elsewhere in some CANN images, and fails under `set -e` in others; "
                 "source it only if it exists, after `set +e`"
             )
-            yield finding("unguarded-set-env", script.text.where(script.row_at(command.offset)), message, certain=False)
+            yield finding("unguarded-set-env", script.text.where_at(command.offset), message, certain=False)
 
 
 def _is_canns(path: str, variables: dict[str, str]) -> bool:

@@ -22,11 +22,11 @@ _MAKE_VARIABLE = re.compile(r"\$\(((?!PWD\))[A-Z][A-Z0-9_]+)\)")
 _PLAIN_PATH = re.compile(r"[\w.][\w./-]*")
 _ENCODES = re.compile(r"""\$\((echo -n|echo|printf ["']?%s["']?|printf|cat) +["']?([^|"']+?)["']? *\| *base64 *\)""")
 _FILTERS = ("cat", "sed", "envsubst", "yq", "jq", "awk", "grep", "sort", "head", "tail", "tr")
-_CLUSTER_TOOLS = ("kubectl", "oc", "helm", "gcloud", "aws", "az", "eksctl")
+_RUNS_ELSEWHERE = ("echo", "printf", "ssh", "sed", "awk", "envsubst", "srun", "torchrun", "mpirun", "[", "[[", "test")
 _SET_ELSEWHERE = re.compile(
-    r"HOME|PWD|USER|PATH|RANDOM|UID|HOSTNAME|KUBECONFIG|GOOGLE_CLOUD_PROJECT|DEVSHELL_.*|(?:YOUR|MY)_.*|.*(?:TOKEN|KEY|PASSWORD)"
+    r"HOME|PWD|USER|PATH|SHELL|OPTARG|GOPATH|TMPDIR|LD_\w+|PYTHONPATH|(?:SLURM|GITHUB|XDG|CONDA)_\w+|RANDOM|UID|HOSTNAME|KUBECONFIG|GOOGLE_CLOUD_PROJECT|DEVSHELL_.*|(?:YOUR|MY)_.*|.*(?:TOKEN|KEY|PASSWORD)"
 )
-_SET_PER_FORGOTTEN = 3
+_SET_PER_FORGOTTEN = 2
 _BYTES_PER_BASE64_LINE = 57
 _MAX_VARIABLES = 200  # comparing them is quadratic
 
@@ -220,11 +220,11 @@ def _misspelt_variables(context: Context, scripts: list[ParsedScript], assigned:
 
 
 def _forgotten(context: Context, unset: set[str], set_and_used: set[str]) -> set[str]:
-    """The few unset variables that cluster tools are given, on a page that sets nearly all of its own."""
+    """The few unset variables that commands are given, on a page that sets most of its own."""
     commands = context.page.commands
     if not unset or context.is_dated or any(each.words[0] in ("source", ".", "eval") for each in commands):
         return set()
-    local = (each for each in commands if each.words[0] in _CLUSTER_TOOLS and "--" not in each.words)
+    local = (each for each in commands if each.words[0] not in _RUNS_ELSEWHERE and "--" not in each.words)
     words = (word for each in local for word in each.words if " " not in word)
     given = {plain or braced for word in words for plain, braced in _PLAIN_VARIABLE.findall(word)}
     names = {name for name in unset & given if not _SET_ELSEWHERE.fullmatch(name)}

@@ -1,4 +1,4 @@
-"""Finds files, scripts and make targets that a command needs, and that neither the page nor the repository has.
+"""Finds files and scripts that a command needs, and that neither the page nor the repository has.
 
 A reader may stand in any folder, so a path counts as present if any path of the repository ends in it.
 """
@@ -8,23 +8,23 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from pathlib import Path
 
 from guidecheck.errors import Location
 from guidecheck.guides.model import Command
 from guidecheck.lint.checkout import Checkout
+from guidecheck.lint.checks.commands.inputs import files_named, files_read, operands_read
+from guidecheck.lint.checks.commands.make import check_make
 from guidecheck.lint.checks.commands.usage import Usage
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import nearest, slip_of, suggesting
 
-_PLAIN_PATH = re.compile(r"(?:\.{1,2}/)*\w[\w./-]*")
-_STARTS_WITH_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.[a-z]+/")
 _STAND_IN = re.compile(
     r"(?i:path[-_/]?to|(?:^|[/_-])(?:your|my|some|foo|xx+|custom|file(?:name)?)[\W_]|(?:^|/)my\w*values)|[A-Z]{3}|\.\.\."
 )
@@ -32,7 +32,6 @@ _BUILT = re.compile(
     r"(?:^|/)(?:bin|build|dist|out|_?outputs?|target|tmp|\w*env|results?|logs?|generated|rendered)(?:/|$)"
 )
 _ON_ANY_MACHINE = re.compile(r"/(?:etc|usr|var|opt|home|root|tmp|mnt|dev|proc|sys|run|bin|lib|app|data|workspace)/")
-_INTERPRETER = re.compile(r"(?:ba|z)?sh|source|python[\d.]*")
 # A line that names a file in one of these ways has the reader make it.
 _MAKES_FILE = re.compile(
     r"(?i)>|\btee\b| -o|--out|wget|curl|\b(?:cp|mv|touch|vim?|nano|cat|open)\b|title=|file=|name=|writefile"
@@ -47,8 +46,6 @@ _LEAVES_REPOSITORY = re.compile(
 )
 _SPEAKS_OF_SOURCES = re.compile(r"(?i)clon|repo\b|repositor|check ?out|download|directory|folder|github\.com")
 _SENDS_ELSEWHERE = re.compile(r"(?i)\bcd |\b(?:go|navigate|change|switch|move) (?:in)?to|(?:from|in|under) the `")
-_SPHINX_TARGETS = "help clean *html* linkcheck *latex* epub man gettext doctest serve:"
-_TARGETS = re.compile(r"^([^\s#:=][^#:=\n]*):(?!=)", re.M)
 
 
 def check_files(context: Context, usages: list[Usage]) -> Iterator[Finding]:
@@ -56,21 +53,27 @@ def check_files(context: Context, usages: list[Usage]) -> Iterator[Finding]:
         return
     by_command = {id(usage.command): usage for usage in usages}
     commands = _commands_in_repository(context, context.checkout)
-    needed = [(name, line_of(each, name)) for each in commands for name in _files_read(each, by_command.get(id(each)))]
+    needed = [(name, line_of(each, name)) for each in commands for name in files_read(each, by_command.get(id(each)))]
     files = _Files(context, context.checkout, {where.line for _, where in needed})
     for name, where in needed:
         yield from files.check(name, where)
-    yield from _check_after_cd(context.checkout, commands, by_command)
+    yield from _check_after_cd(context, context.checkout, commands, by_command)
     for command in commands:
-        if command.words[0] == "make":
-            yield from _check_make(context, context.checkout, command)
+        folders = (folder for flag, folder in pairwise(command.words) if flag == "-C")
+        if command.words[0] == "make" and all(_is_own_folder(context.checkout, each) for each in folders):
+            yield from check_make(context, context.checkout, command)
     followed = set(map(id, commands))
     for command in context.page.commands:
         usage = by_command.get(id(command))
-        for name in _operands_read(command, usage):
+        for name in operands_read(command, usage):
             yield from _check_stray_start(context.checkout, name, line_of(command, name))
-        for name in _files_read(command, usage) if id(command) not in followed and not command.guarded else ():
+        if command.guarded:
+            continue
+        read = files_read(command, usage)
+        for name in read if id(command) not in followed else ():
             yield from files.check_wherever_reader_is(name, line_of(command, name))
+        for name in (each for each in files_named(command) if each not in read):
+            yield from files.check_named(name, line_of(command, name), is_followed=id(command) in followed)
 
 
 def _check_stray_start(checkout: Checkout, name: str, where: Location) -> Iterator[Finding]:
@@ -82,18 +85,33 @@ def _check_stray_start(checkout: Checkout, name: str, where: Location) -> Iterat
         yield finding("missing-file", where, message, certain=False)
 
 
-def _check_after_cd(checkout: Checkout, commands: list[Command], usages: dict[int, Usage]) -> Iterator[Finding]:
-    """Warns of a file that the command just after a `cd` needs, and that lies in a folder further down."""
+def _check_after_cd(
+    context: Context, checkout: Checkout, commands: list[Command], usages: dict[int, Usage]
+) -> Iterator[Finding]:
+    """Warns of a file that the repository has, but not in the folder that a `cd` in the same block has entered."""
     for index, cd in enumerate(commands):
         inner = _inside(checkout, cd.words[-1]) if cd.words[0] == "cd" else ""
-        folders = checkout.ending_in(inner) if inner else []
-        for command in takewhile(lambda each: each.words[0] != "cd", commands[index + 1 : index + 4]):
-            is_next = len(folders) == 1 and 0 <= command.where.line - cd.where.line < 4
-            for name in _files_read(command, usages.get(id(command))) if is_next else ():
-                deeper = [each for each in checkout.ending_in(posixpath.normpath(name)) if folders[0] in each.parents]
-                if deeper and not os.path.exists(folders[0] / name):
-                    message = f"`{inner}` has no `{name}`; did you mean `{checkout.shown(deeper[0])}`?"
+        folders = checkout.ending_in(inner) if inner and ".." not in cd.words[-1] else []
+        block = bisect_right(context.block_starts, cd.where.line)
+        for command in commands[index + 1 :] if len(folders) == 1 else ():
+            is_next = 0 <= command.where.line - cd.where.line < 4
+            if not is_next and bisect_right(context.block_starts, command.where.line) != block:
+                break
+            for name in files_read(command, usages.get(id(command))) if command.words[0] != "cd" or is_next else ():
+                path = _inside(checkout, name)
+                found = (
+                    sorted(checkout.ending_in(path), key=lambda each: folders[0] not in each.parents) if path else []
+                )
+                others = (
+                    row for line, row in enumerate(context.editor.rows(command.where.path)) if line not in command.lines
+                )
+                is_made = any(name in row and _MAKES_FILE.search(row) for row in others)
+                is_elsewhere = found and (folders[0] in found[0].parents or ("/" in path and command.words[0] != "cd"))
+                if is_elsewhere and not os.path.exists(folders[0] / name) and not is_made:
+                    message = f"`{inner}` has no `{name}`; did you mean `{checkout.shown(found[0])}`?"
                     yield finding("missing-file", line_of(command, name), message, certain=False)
+            if command.words[0] in ("cd", "pushd", "popd"):
+                break
 
 
 def _commands_in_repository(context: Context, checkout: Checkout) -> list[Command]:
@@ -125,33 +143,6 @@ def _inside(checkout: Checkout, name: str) -> str:
     """The path without its leading `../`, and without the folder of the clone."""
     steps = [step for step in posixpath.normpath(name).split("/") if step not in (".", "..")]
     return "/".join(steps[1:] if steps and steps[0].lower() in checkout.repository.names else steps)
-
-
-def _files_read(command: Command, usage: Usage | None) -> list[str]:
-    """The relative paths, free of variables, that the command reads."""
-    names = _operands_read(command, usage)
-    return [name for name in names if _PLAIN_PATH.fullmatch(name) and not _STARTS_WITH_HOST.match(name)]
-
-
-def _operands_read(command: Command, usage: Usage | None) -> list[str]:
-    program, arguments = command.words[0], command.words[1:]
-    if usage:
-        names = [value for flag, value, _ in usage.flags if flag in ("filename", "kustomize", "values")]
-        is_install = usage.program == "helm" and usage.verb in ("install", "upgrade", "template")
-        names += [each for each in usage.operands[-1:] if is_install and (each.startswith(".") or each.count("/") > 1)]
-    elif _INTERPRETER.fullmatch(program):
-        names = [word for word in arguments[:1] if word.endswith((".sh", ".py"))]
-    elif re.fullmatch(r"pip3?|uv|docker|podman|kind|k3d", program):
-        flags = ("-r", "--requirement", "--config") if "build" not in arguments[:2] else ("-f", "--file")
-        names = [word for flag, word in pairwise(arguments) if flag in flags]
-    elif program in ("cd", "pushd", "cat", "vi", "vim", "nano", "chmod"):
-        names = [word for word in arguments[-1:] if "/" in word.strip("./")]
-    elif program == "cp" or command.words[:2] == ("kustomize", "build"):
-        names = [word for word in arguments[-2 if program == "cp" else -1 :][:1] if "/" in word.strip("./")]
-    else:
-        names = [program] if program.startswith("./") or ("/" in program and program.endswith(".sh")) else []
-        names = [name for name in names if "/" in name[2:] or name.endswith((".sh", ".py"))]  # else it may be built
-    return names
 
 
 class _Files:
@@ -191,6 +182,15 @@ class _Files:
         if inner.count("/") > 1 and os.path.isdir(self._checkout.root.joinpath(*inner.split("/")[:2])):
             found = self.check(name, where) if not self._checkout.has_path_ending_in(inner) else ()
             yield from (replace(each, severity="warning") for each in found)
+
+    def check_named(self, name: str, where: Location, *, is_followed: bool) -> Iterator[Finding]:
+        """Warns of a file that an unknown program is given, if its path leads into one of the repository's folders."""
+        inner = _inside(self._checkout, name)
+        folder = self._deepest_folder(inner) if inner and not self._checkout.has_path_ending_in(inner) else None
+        is_anchored = folder and (("/" in inner and is_followed) or inner.count("/") > 1 or self._meant(inner, folder))
+        if is_anchored and not self._checkout.is_website:
+            self._reading_lines.add(where.line)
+            yield from (replace(each, severity="warning") for each in self.check(name, where))
 
     def _under_renamed_folder(self, inner: str) -> str | None:
         """The path that exists if its first folder is exchanged for one of a like name."""
@@ -271,43 +271,3 @@ class _Files:
             return self._checkout.shown(namesakes[0])
         sibling = slip_of(name, os.listdir(folder)) if folder else None
         return self._checkout.shown(folder / sibling) if folder and sibling else None
-
-
-def _check_make(context: Context, checkout: Checkout, command: Command) -> Iterator[Finding]:
-    words = command.words[1:]
-    is_sentence = len(words) > 4 or "sure" in words
-    is_elsewhere = any(flag == "-C" and not _is_own_folder(checkout, folder) for flag, folder in pairwise(words))
-    if is_sentence or is_elsewhere or checkout.is_website or not (targets := checkout.index(_make_targets)):
-        return
-    for before, word in zip(command.words, words, strict=False):
-        is_target = re.fullmatch(r"[a-z][\w./-]*", word) and before not in ("-C", "-f", "-j")
-        if is_target and word not in targets and not any(fnmatchcase(word, each) for each in targets if "*" in each):
-            meant = nearest(word, (each for each in targets if "*" not in each), 0.7)
-            message = f"no Makefile in this repository has the target `{word}`"
-            message += suggesting(meant)
-            # Without a sign that it means this repository, the page may be about another.
-            is_own = meant or Path(context.page.path).stem.lower() in ("readme", "contributing", "development")
-            yield finding("missing-file", line_of(command, word), message, certain=bool(is_own))
-
-
-def _make_targets(checkout: Checkout) -> set[str]:
-    """Patterns for the targets of every Makefile. There are none if the targets cannot all be known."""
-    names = ("Makefile", "makefile", "GNUmakefile")
-    paths = {path for name in names for path in checkout.named(name)} | set(checkout.with_suffix(".mk", ".make"))
-    texts = list(map(checkout.read, paths))
-    text = "\n".join(_SPHINX_TARGETS if "SPHINXBUILD" in each and "\n%:" in each else each for each in texts)
-    for included in re.findall(r"^include +(\S+)", text, re.M):
-        found = checkout.named(posixpath.basename(included))
-        if not found and not re.search(r"[*$]", posixpath.basename(included)):
-            return set()
-        text += "\n".join(map(checkout.read, found))
-    written = "\n".join((*_TARGETS.findall(text), *re.findall(r"^\.PHONY:(.*)", text, re.M)))
-    patterns = set(re.sub(r"\$[({][^)}\n]*[)}]+|\$\w|%", "*", written).split())
-    if re.search(r"^%:", text, re.M):  # it takes any target
-        return set()
-    for variable in re.findall(r"\$[({](\w+)", written):  # a list of targets
-        listing = " ".join(re.findall(rf"^{variable} *[:?+]?=((?:.*\\\n)*.*)", text, re.M))
-        patterns.update(listing.split())
-        if re.search(r"\$\((?:shell|wildcard) ", listing):  # it is made from the names of files and folders
-            patterns.update(name.partition(".")[0] for name in checkout.names if re.fullmatch(r"[\w.-]+", name))
-    return {pattern for pattern in patterns if re.search(r"\w", pattern)}

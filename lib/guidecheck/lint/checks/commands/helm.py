@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
+import posixpath
 import re
 from collections.abc import Iterator
 
 from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.commands.charts import Chart, Charts, keys_in
-from guidecheck.lint.checks.commands.usage import PROGRAMS, Usage
+from guidecheck.lint.checks.commands.usage import PROGRAMS, Usage, check_durations
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.validate import is_placeholder
@@ -19,6 +21,7 @@ _ON_A_RELEASE = ("uninstall", "upgrade", "status", "rollback", "test", "history"
 _SETTING_FLAGS = ("set", "set-string", "set-file", "set-literal", "set-json")
 _KEY = re.compile(r"([a-zA-Z][\w-]*(?:\.[a-zA-Z][\w-]*)*)(?:=|\[\d)")
 _SPEAKS_OF_VALUES = re.compile(r"(?i)\bhelm\b|values\.yaml")
+_STARTS_FROM_NOTHING = re.compile(r"(?i)^readme|docs/index|(?:install|quick|start)[^/]*$")
 _IN_ANY_CHART = {"image", "resources", "env", "name", "config", "service", "nodeSelector", "annotations", "labels"}
 _OPERANDS = {
     "install": "a release name and a chart",
@@ -42,10 +45,15 @@ def check_helm(context: Context, usages: list[Usage]) -> Iterator[Finding]:
         yield from _check_indexes(usage)
         yield from _check_address(usage)
         yield from _check_json_values(usage)
+        yield from _check_pairs(usage)
+        yield from check_durations(usage)
     for usage in installs:
         yield from _check_repository(context, usage, added, [name for name in added if name not in used])
+        yield from _check_names(usage)
+        yield from _check_namespace(context, usage)
         if context.checkout:
             yield from _check_chart_name(context.checkout, usage, added)
+            yield from _check_chart_folder(context.checkout, usage)
         if context.checkout and usage.has(*_SETTING_FLAGS):
             yield from _check_keys(context, context.checkout, usage, added)
     yield from _check_releases(context, usages)
@@ -66,6 +74,56 @@ def _check_operands(usage: Usage) -> Iterator[Finding]:
     if lacks_one or has_extra:
         message = f"`helm {usage.verb}` takes {_OPERANDS[usage.verb]}, but is given {listed(usage.operands)}"
         yield finding("command-usage", usage.command.where, message)
+
+
+def _check_names(usage: Usage) -> Iterator[Finding]:
+    chart = usage.operands[-1]
+    if usage.has("repo") and re.fullmatch(r"[\w-]+/[\w-]+", chart):
+        message = f"with `--repo`, a chart's name has no repository before it; write `{chart.partition('/')[2]}`"
+        yield finding("command-usage", line_of(usage.command, chart), message)
+    release = usage.operands[0]
+    is_invalid = re.fullmatch(r"[a-z][a-z0-9-]*[A-Z_][\w-]*", release) and not re.search(r"(?i)name|release", release)
+    if len(usage.operands) == 2 and is_invalid:
+        message = f"`{release}` is not a valid name for a release: use lower-case letters, digits and `-`"
+        yield finding("command-usage", line_of(usage.command, release), message, certain=False)
+
+
+def _check_namespace(context: Context, usage: Usage) -> Iterator[Finding]:
+    """Warns of a chart that is installed into a namespace of which the page has not said a word before."""
+    namespace = usage.value_of("namespace")
+    if usage.has("create-namespace", "dry-run") or not (usage.verb == "install" or usage.has("install")):
+        return
+    if re.fullmatch(r"(?!kube-|default)[a-z0-9-]+", namespace) and not is_placeholder(namespace):
+        earlier = "\n".join(context.editor.rows(usage.command.where.path)[: usage.command.where.line])
+        is_first = namespace not in earlier and not re.search(r"(?i)namespace|create ns|prerequisite", earlier)
+        if is_first and usage.verb == "install" and _STARTS_FROM_NOTHING.search(context.page.path):
+            message = f"nothing before this creates the namespace `{namespace}`; add `--create-namespace`"
+            yield finding("step-order", usage.command.where, message, certain=False)
+
+
+def _check_chart_folder(checkout: Checkout, usage: Usage) -> Iterator[Finding]:
+    """Warns of a path that leads to a folder above the repository's charts."""
+    written = usage.operands[-1]
+    inner = re.sub(r"^(?:\.\.?/)+", "", posixpath.normpath(written))
+    folders = checkout.ending_in(inner) if written.startswith(".") or written.count("/") > 1 else []
+    if folders and not any(os.path.isfile(each) or os.path.exists(each / "Chart.yaml") for each in folders):
+        below = (each.parent for each in checkout.named("Chart.yaml") if folders[0] in each.parents)
+        meant = next(map(checkout.shown, below), None)
+        message = f"`{written}` has no `Chart.yaml`{suggesting(meant)}"
+        yield finding("missing-file", line_of(usage.command, written), message, certain=False)
+
+
+def _check_pairs(usage: Usage) -> Iterator[Finding]:
+    """Reports a value of `--set` that helm cannot take apart. It may be a secret, so it is not shown."""
+    for flag, value, where in usage.flags:
+        if flag not in ("set", "set-string") or re.search(r"[<`\\]|\$\(|\.\.\.|=\W?[{\[]", value) or not value:
+            continue
+        first, *others = value.rstrip(",").split(",")
+        if "=" not in first and not is_placeholder(first):
+            yield finding("command-usage", where, f"`--{flag}` takes `KEY=VALUE`, with no space before the `=`")
+        elif any("=" not in each for each in others):
+            message = f"helm starts a new key at each comma in `--{flag}`; write `\\,` in quotes, or a list in `{{}}`"
+            yield finding("command-usage", where, message, certain=False)
 
 
 def _check_repository(context: Context, usage: Usage, added: dict[str, str], unused: list[str]) -> Iterator[Finding]:

@@ -12,10 +12,14 @@ from guidecheck.lint.checks.code.data import check_request_body
 from guidecheck.lint.checks.commands.arguments import check_arguments, check_unread_commands
 from guidecheck.lint.checks.commands.files import check_files
 from guidecheck.lint.checks.commands.helm import check_helm
-from guidecheck.lint.checks.commands.kubectl import check_kubectl, check_kubectl_operands, check_large_definitions
 from guidecheck.lint.checks.commands.kustomizations import check_kustomization
 from guidecheck.lint.checks.commands.rooted import check_rooted_paths
 from guidecheck.lint.checks.commands.usage import Usage, read_usage
+from guidecheck.lint.checks.kubectl.effects import check_kubectl, check_large_definitions
+from guidecheck.lint.checks.kubectl.fields import check_fields
+from guidecheck.lint.checks.kubectl.flags import check_flag_values
+from guidecheck.lint.checks.kubectl.operands import check_operands
+from guidecheck.lint.checks.kubectl.resources import check_resource
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import listed
@@ -52,8 +56,11 @@ def check_commands(context: Context) -> Iterator[Finding]:
 def _check_usages(context: Context, usages: list[Usage]) -> Iterator[Finding]:
     for usage in usages:
         yield from usage.mistakes
-        if usage.is_understood and usage.program == "kubectl":
-            yield from check_kubectl_operands(context, usage)
+        if usage.is_understood and usage.program == "kubectl" and not usage.has("help"):
+            yield from check_operands(context, usage)
+            yield from check_flag_values(usage)
+            yield from check_resource(context, usage)
+            yield from check_fields(context, usage)
             yield from check_large_definitions(context, usage)
     yield from check_helm(context, [usage for usage in usages if usage.is_understood and usage.program == "helm"])
 

@@ -106,6 +106,12 @@ def read_usage(command: Command) -> Usage | None:
     return reader.usage
 
 
+def check_durations(usage: Usage) -> Iterator[Finding]:
+    for name, value, where in usage.flags:
+        if name in ("timeout", "since", "duration") and value.isdecimal() and value != "0":
+            yield finding("command-usage", where, f"`--{name}` needs a unit, as in `{value}s`")
+
+
 def _completion(word: str, verbs: Iterable[str]) -> str | None:
     """The verb of which the word is the start. Neither program takes an abbreviation."""
     return next((verb for verb in verbs if len(word) > 2 and verb.startswith(word) and "-" not in verb), None)

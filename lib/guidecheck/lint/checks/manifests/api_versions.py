@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from guidecheck.guides import Document
 from guidecheck.lint.context import Context
@@ -30,7 +31,9 @@ def _in_bundled_group(context: Context, document: Document, choice: Choice) -> I
     versions = versions_serving(kind)
     if group == "kubeflow.org":  # which several projects share, so that only their own kinds are known
         versions = [version for version in versions if "kubeflow" in version]
-    where, is_current = document.locate(("apiVersion",)), not context.is_dated
+    where = document.locate(("apiVersion",))
+    is_kept_for_old_clusters = Path(where.path).stem.endswith(api_version.rpartition("/")[2]) and "beta" in api_version
+    is_current = not (context.is_dated or is_kept_for_old_clusters)
     if versions:
         message = f"there is no {kind} in `{api_version}`; it is in {listed(versions)}"
         # Once a kind is stable, its alpha and beta versions are gone for good.

@@ -20,8 +20,11 @@ from guidecheck.lint.context import Context, Section, text_at
 from guidecheck.objects import FieldPath
 
 _BODY_KEYS = ("spec", "data", "stringData", "rules")
-# What these hold is a pattern or a patch, in a syntax of its own.
-_NOT_OBJECTS = ("patch", "patches", "patchStrategicMerge", "patchesStrategicMerge", "pattern", "anyPattern", "match")
+# What these hold is a pattern, a patch or a test's assertion, in a syntax of its own, or has a header that is ignored.
+_NOT_OBJECTS = (
+    *("patch", "patches", "patchStrategicMerge", "patchesStrategicMerge", "pattern", "anyPattern", "match"),
+    *("assert", "error", "check", "volumeClaimTemplate", "volumeClaimTemplates"),
+)
 _Value = TypeVar("_Value")
 
 

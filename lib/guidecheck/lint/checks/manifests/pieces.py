@@ -22,6 +22,7 @@ _MAX_KINDS = 8
 _KEYS_PER_MISTAKE = 3  # a piece with more mistakes than this allows is likelier a piece of something else
 _MAY_BE_VALUES = re.compile(r"(?i)\bhelm\b|values\.yaml|\bchart\b")
 _TELLING_KIND = re.compile(r"(?:[A-Z][a-z]+){2,}")  # a single word, such as `Task`, may mean anything
+_IN_ANY_WORKLOAD = ("template", "containers", "volumes", "nodeSelector", "affinity", "tolerations", "replicas")
 _Root = tuple[Release, int]
 
 
@@ -80,7 +81,7 @@ def _check_piece(piece: Document, roots: list[_Root]) -> Iterator[Finding]:
     body = {key: value for key, value in piece.body.items() if key not in ("metadata", "status")}
     size = sum(len(section.value) for section in sections_of(piece))
     readings: list[list[Issue]] = []
-    for types, index in _parts_with(roots, body) if body and size >= _KEYS_PER_MISTAKE else ():
+    for types, index in _parts_with(roots, body) if body and (size >= _KEYS_PER_MISTAKE or "spec" in body) else ():
         if not (issues := list(check(types, index, body))):
             return
         readings.append(issues)
@@ -100,7 +101,7 @@ def _check_piece(piece: Document, roots: list[_Root]) -> Iterator[Finding]:
 def _is_in_known_place(body: dict[str, Any], issue: Issue, issues: list[Issue]) -> bool:
     """Whether enough around the mistake fits the schema. If not, the piece may be of another kind."""
     if len([step for step in issue.path if step != "spec"]) < 2:
-        return False
+        return issue.path[0] == "spec" and issue.path[-1] not in _IN_ANY_WORKLOAD and issue.explain().home is not None
     siblings = dig(body, *issue.path[:-1])
     if issue.rule != "unknown-field" or len(siblings) > sum(each.path[:-1] == issue.path[:-1] for each in issues):
         return True

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from guidecheck.guides import Document
+from guidecheck.guides.documents.shapes import is_ellipsis
 from guidecheck.lint.checks.manifests.api_versions import check_unknown_kind
 from guidecheck.lint.checks.manifests.embedded import embedded_manifests
+from guidecheck.lint.checks.manifests.outliers import check_against_examples
 from guidecheck.lint.checks.manifests.pieces import check_pieces
 from guidecheck.lint.checks.manifests.schemaless import check_as_part_of_pod, check_without_schema
 from guidecheck.lint.context import Context
@@ -25,7 +27,7 @@ def check_schemas(context: Context) -> Iterator[Finding]:
     for document in (*context.objects, *embedded_manifests(context)):
         api_version, kind = document.body.get("apiVersion"), document.body.get("kind")
         if not (isinstance(api_version, str) and isinstance(kind, str)):
-            yield from _check_header(document)
+            yield from _check_header(context, document)
             yield from _check_without_version(context, document)
         elif not (is_placeholder(api_version) or is_placeholder(kind) or kind.endswith("List")):
             yield from _check_document(context, document)
@@ -34,7 +36,7 @@ def check_schemas(context: Context) -> Iterator[Finding]:
     yield from check_pieces(context)
 
 
-def _check_header(document: Document) -> Iterator[Finding]:
+def _check_header(context: Context, document: Document) -> Iterator[Finding]:
     for key in document.body:
         meant = nearest(key, ("apiVersion", "kind"), 0.74)
         if meant and meant not in document.body and "metadata" in document.body:
@@ -43,6 +45,13 @@ def _check_header(document: Document) -> Iterator[Finding]:
             return
     if document.name and not document.body.get("kind"):
         yield finding("missing-field", document.where, "this object has no `kind`", certain=False)
+    elif "apiVersion" not in document.body and _is_whole_but_for_version(context, document):
+        yield finding("missing-field", document.where, "this object has no `apiVersion`", certain=False)
+
+
+def _is_whole_but_for_version(context: Context, document: Document) -> bool:
+    is_whole = document.name and document.shape == "partial" and "spec" in document.body and not document.verb
+    return bool(is_whole) and context.is_walkthrough and not context.is_dated
 
 
 def _check_without_version(context: Context, document: Document) -> Iterator[Finding]:
@@ -55,11 +64,10 @@ def _check_without_version(context: Context, document: Document) -> Iterator[Fin
         found = _check_document(context, guess)
         yield from (each for each in found if each.severity == "error" and each.rule != "other-release")
     elif not versions and context.checkout and not context.is_dated:
-        own, kind = context.checkout.index(OwnDefinitions), str(document.body.get("kind"))
-        releases = [release for group in own.groups_of(kind) for release in own.of_kind(group, kind)]
-        readings = [
-            check_object(each.types, index, document.body) for each in releases for index in each.kinds.values()
-        ]
+        schemas = context.checkout.index(OwnDefinitions).schemas(str(document.body.get("kind")))
+        readings = [check_object(each.types, each.type_index, document.body) for each in schemas]
+        if not schemas:
+            yield from check_against_examples(context, document)
         for issue in min(readings, key=len, default=[]):
             yield finding(issue.rule, document.locate(issue.path), issue.explain().message, certain=False)
 
@@ -79,12 +87,12 @@ def _check_document(context: Context, document: Document) -> Iterator[Finding]:
         yield from _compare_releases(context, document, choice, by_release)
         yield from _check_required(context, document, choice, list(by_release))
         if not choice.project and not any(_describes_spec(release, document) for release in by_release):
-            yield from _check_as_neighbour(context, document)
+            yield from _check_without_definition(context, document)
     else:
         general = [*check_unknown_kind(context, document, choice), *check_without_schema(context, document)]
         explained = {each.line for each in general}
         yield from general
-        yield from (each for each in _check_as_neighbour(context, document) if each.line not in explained)
+        yield from (each for each in _check_without_definition(context, document) if each.line not in explained)
 
 
 def _describes_spec(release: Release, document: Document) -> bool:
@@ -93,10 +101,13 @@ def _describes_spec(release: Release, document: Document) -> bool:
     return spec is not None and "fields" in release.types[spec]
 
 
-def _check_as_neighbour(context: Context, document: Document) -> Iterator[Finding]:
+def _check_without_definition(context: Context, document: Document) -> Iterator[Finding]:
+    """Judges by the one bundled release of a neighbouring project, or else by the repository's other examples."""
     if context.is_dated or "." not in group_of(document.body):
         return
     release = neighbour_serving(document.body["apiVersion"], document.body["kind"])
+    if not release:
+        yield from check_against_examples(context, document)
     for issue in (_issues(release, document) or ()) if release else ():
         yield finding(issue.rule, document.locate(issue.path), issue.explain().message, certain=False)
 
@@ -131,11 +142,23 @@ def _with_own_definitions(context: Context, document: Document, choice: Choice |
 def _report(context: Context, document: Document, issue: Issue, *, may_be_stale: bool = False) -> Finding:
     why = issue.explain()
     if context.is_dated or may_be_stale:  # the page and the schema may be of different releases
-        certain = why.needs_quotes or bool(why.respelling and typo_of(why.respelling[0], why.respelling[1:]))
+        is_typo = why.respelling and "_" not in why.respelling[0] and typo_of(why.respelling[0], why.respelling[1:])
+        certain = (why.needs_quotes or bool(is_typo)) and not context.is_dated
     else:  # an excerpt with `...` may leave out whole levels, so there a field may only seem to be misplaced
-        certain = why.is_slip or not (document.shape == "fragment" and why.may_lie_deeper)
+        certain = why.is_slip or not (
+            document.shape == "fragment" and (why.may_lie_deeper or _follows_gap(context, document, issue))
+        )
+    if context.is_part_of_bundle and not (why.respelling or why.needs_quotes or issue.rule == "unknown-field"):
+        certain = False  # a patch or a program may yet replace the value
     edits = _correction(context, document, issue.path, why) if certain else []
     return finding(issue.rule, document.locate(issue.path), why.message, certain=certain, edits=edits)
+
+
+def _follows_gap(context: Context, document: Document, issue: Issue) -> bool:
+    """Whether lines are left out between a field and the mapping that seems to hold it."""
+    where = document.locate(issue.path)
+    between = context.editor.rows(where.path)[document.locate(issue.path[:-1]).line : where.line]
+    return issue.rule == "unknown-field" and any(is_ellipsis(row.strip(" #")) for row in between)
 
 
 def _correction(context: Context, document: Document, path: FieldPath, why: Explanation) -> list[Edit]:

@@ -16,7 +16,7 @@ from guidecheck.lint.checks.names.inventory import MAX_COMPARED, may_make
 from guidecheck.lint.context import Context, line_of, may_lie_in
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.validate import is_placeholder
-from guidecheck.lint.spelling import listed, nearest, similar_name
+from guidecheck.lint.spelling import listed, nearest, similar_name, slip_of
 from guidecheck.objects import dig, dig_dicts
 
 _TERM = re.compile(r"([\w./-]+)(?:==?(.+))?")
@@ -187,7 +187,8 @@ class _PageLabels:
             message = f"`{key}={value}` matches nothing that this page creates; it has {listed(values)}"
             # A TrainJob takes its replicated jobs from a runtime, which the page may not show.
             shows_all_jobs = key == REPLICATED_JOB and not self._names["TrainJob"]
-            is_sure = is_near_miss or shows_all_jobs or self._is_about_last(key, value, where)
+            is_slip = is_near_miss and (slip_of(value, values) or not self._context.has_unseen_steps)
+            is_sure = is_slip or shows_all_jobs or self._is_about_last(key, value, where)
             yield finding("selector", where, message, certain=is_sure and not self._context.is_dated)
 
     def _is_about_last(self, key: str, value: str, where: Location) -> bool:

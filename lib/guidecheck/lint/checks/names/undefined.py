@@ -14,6 +14,7 @@ from guidecheck.kinds import CLAIM, KINDS, RUNTIMES, record_named, runs_pods
 from guidecheck.lint.checks.names.hosts import check_hosts
 from guidecheck.lint.checks.names.inventory import Inventory, may_make
 from guidecheck.lint.checks.names.namespaces import Namespaces
+from guidecheck.lint.checks.names.omitted import check_omitted_namespace
 from guidecheck.lint.checks.names.order import check_order
 from guidecheck.lint.checks.names.parts import check_parts, keys_of
 from guidecheck.lint.checks.names.siblings import check_against_siblings, check_custom_references
@@ -42,7 +43,7 @@ def check_names(context: Context) -> Iterator[Finding]:
             yield found
     yield from namespaces.check_spelling()
     yield from namespaces.check_usual_names()
-    yield from namespaces.check_commands_agree()
+    yield from list(namespaces.check_commands_agree()) or check_omitted_namespace(context)
     yield from check_custom_references(inventory)
     yield from check_hosts(inventory)
     yield from check_order(inventory)
@@ -138,7 +139,9 @@ def _in_command(inventory: Inventory, use: NameUse) -> Finding | None:
         may_be_child = any(
             kind not in KINDS and kind != use.kind and may_make(kind, use.kind) for kind in inventory.kinds
         )
-        is_sure = bool(slip_of(use.name, [similar])) or (is_in_same_namespace and not (use.in_sentence or may_be_child))
+        # On a page of several examples that it never applies, the command may be about any such object.
+        is_the_one = is_in_same_namespace and (bool(earlier[similar].verb) or len(earlier) == 1)
+        is_sure = bool(slip_of(use.name, [similar])) or (is_the_one and not (use.in_sentence or may_be_child))
         return _mismatch(inventory, use, [similar], certain=is_sure and earlier[similar].shape == "complete")
     return _unlike_any(inventory, use, earlier)
 

@@ -11,8 +11,11 @@ from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, Section
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.catalog import releases_of
+from guidecheck.lint.schemas.go_structs import GoStructs
 from guidecheck.lint.spelling import nearest, suggesting, typo_of
+from guidecheck.objects import format_path
 
+_IN_ANY_PROJECT = ("", "metadata", "spec", "status", "template", "resources", "config", "env", "image", "service")
 _IN_DAYS = re.compile(r"\d+[dwy](?:\d+[dhms])*")
 _LONG_FIELD = re.compile(r"(?=.{14,60}$)[a-z]+(?:[A-Z][a-z]+)+")
 _TERRAFORM_INPUT = re.compile(r"\bTF_VAR_(\w+)=")
@@ -34,9 +37,25 @@ def check_own_fields(section: Section, vocabulary: Vocabulary) -> Iterator[Findi
             yield finding("unknown-term", section.locate(key), message, certain=False)
 
 
-def check_durations(section: Section, vocabulary: Vocabulary) -> Iterator[Finding]:
+def check_against_structs(section: Section, structs: GoStructs) -> Iterator[Finding]:
+    """Checks a mapping that, by its own name and by its neighbours, is one of the repository's Go structs."""
+    *above, name = ["", *(step for step in section.path if isinstance(step, str))]
+    fields = structs.fields_under(name) if name not in _IN_ANY_PROJECT else None
+    if not fields:
+        return
+    unknown = [key for key in section.value if key not in fields and re.fullmatch(r"[a-z]\w+", key)]
+    is_nested = name in (structs.fields_under(above[-1]) or ())
+    if len(section.value) >= (len(unknown) if is_nested else 2 * len(unknown) + 1):
+        for key in unknown:
+            message = f"the repository's Go types have no field `{format_path((*section.path, key))}`"
+            message += suggesting(nearest(key, sorted(fields), 0.7))
+            yield finding("unknown-term", section.locate(key), message, certain=False)
+
+
+def check_durations(section: Section, structs: GoStructs) -> Iterator[Finding]:
     for key, value in section.value.items():
-        if isinstance(value, str) and _IN_DAYS.fullmatch(value) and vocabulary.is_go_duration(key):
+        types = structs.types_of(key) if isinstance(value, str) and _IN_DAYS.fullmatch(value) else ()
+        if types and all(each.endswith("v1.Duration") for each in types):
             message = f"`{key}` is a Go duration, which has no unit above `h`; write `{value}` in hours"
             yield finding("invalid-value", section.locate(key), message, certain=False)
 

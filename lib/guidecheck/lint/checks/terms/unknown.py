@@ -11,13 +11,20 @@ from collections.abc import Iterator
 from guidecheck.errors import Location
 from guidecheck.kinds import NAME_LABELS, QUEUE_LABEL
 from guidecheck.lint.checkout import Checkout
-from guidecheck.lint.checks.terms.declared import check_durations, check_own_fields, check_variables
+from guidecheck.lint.checks.commands.charts import Charts
+from guidecheck.lint.checks.terms.declared import (
+    check_against_structs,
+    check_durations,
+    check_own_fields,
+    check_variables,
+)
 from guidecheck.lint.checks.terms.flags import check_own_flags
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, Section, sections_of
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.schemas.catalog import known_kind
+from guidecheck.lint.schemas.catalog import known_kind, versions_serving
 from guidecheck.lint.schemas.definitions import OwnDefinitions
+from guidecheck.lint.schemas.go_structs import GoStructs
 from guidecheck.lint.spelling import nearest, typo_of
 from guidecheck.objects import group_of
 
@@ -49,7 +56,9 @@ def check_terms(context: Context) -> Iterator[Finding]:
         plain = list(_check_plain_terms(context, checkout, vocabulary))
         explained = {each.line for each in plain}
         yield from plain
-        yield from (each for each in _check_own_kinds(context, checkout, vocabulary) if each.line not in explained)
+        for found in (*_check_own_kinds(context, checkout, vocabulary), *_check_settings(context, checkout)):
+            yield from [found] if found.line not in explained else ()
+            explained.add(found.line)
         yield from check_variables(context, checkout)
         yield from _check_configurations(context, checkout, vocabulary)
         yield from _check_feature_gates(context, vocabulary)
@@ -163,13 +172,28 @@ def _check_own_kinds(context: Context, checkout: Checkout, vocabulary: Vocabular
     """Checks the project's own objects, and the pieces beside them, for what no definition in the repository says."""
     own = [each for each in context.objects if _names_project(checkout, group_of(each.body))]
     for section in (section for document in own for section in sections_of(document)):
-        yield from check_durations(section, vocabulary)
+        yield from check_durations(section, checkout.index(GoStructs))
     custom = [each for each in own if not known_kind(str(each.body.get("apiVersion")), each.kind)]
-    undefined = [each for each in custom if not checkout.index(OwnDefinitions).groups_of(each.kind)]
+    undefined = [each for each in custom if not _is_defined(checkout, each.kind)]
     for document in (*undefined, *context.page.snippets) if undefined else ():
         for section in sections_of(document):
             if not any(step in (*_FREE_FORM, "labels", "annotations", "status") for step in section.path):
                 yield from check_own_fields(section, vocabulary)
+
+
+def _check_settings(context: Context, checkout: Checkout) -> Iterator[Finding]:
+    """Checks what only Go types describe: the project's settings, and its own kinds that have no definition."""
+    shown = (*context.page.documents, *context.page.excerpts)
+    own = [each for each in shown if _names_project(checkout, group_of(each.body)) and each.shape != "output"]
+    undefined = [each for each in own if not (versions_serving(each.kind) or _is_defined(checkout, each.kind))]
+    pieces = [each for each in context.page.snippets if not checkout.index(Charts).declaring(list(each.body)[:1])]
+    for section in (section for document in (*undefined, *pieces) for section in sections_of(document)):
+        if section.path and "status" not in section.path:
+            yield from check_against_structs(section, checkout.index(GoStructs))
+
+
+def _is_defined(checkout: Checkout, kind: str) -> bool:
+    return bool(checkout.index(OwnDefinitions).groups_of(kind))
 
 
 def _check_feature_gates(context: Context, vocabulary: Vocabulary) -> Iterator[Finding]:

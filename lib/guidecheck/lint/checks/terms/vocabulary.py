@@ -8,21 +8,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from guidecheck.lint.checkout import Checkout
+from guidecheck.lint.checkout import Checkout, is_copy
+from guidecheck.lint.lexicon import without_style
 from guidecheck.lint.spelling import nearest, typo_of
 
 _CODE = (".go", ".py", ".sh", ".rs", ".java", ".proto", ".tpl", ".c", ".h", ".cc", ".cpp")
 _SETTINGS = (".yaml", ".yml")
 _PAGES = (".md", ".mdx", ".rst")
-_NOT_OWN = re.compile(
-    r"(?:^|/)(?:third[-_]?party|vendor[\w-]*|[\w-]*versioned_docs|i18n|v\d+[.-]\d[\w.-]*)/|_test\.go$|zz_gen|\.pb\.go$"
-)
+_NOT_SOURCE = re.compile(r"_test\.go$|zz_gen|\.pb\.go$")
 _INSTALLS = re.compile(r"(?:^|/)(?:[\w-]*(?:charts?|helm)[\w-]*|config|crds?|deploy\w*|manifests?|install\w*)/")
 _IS_EXAMPLE = re.compile(r"(?:^|/)(?:docs?|site|website|[\w-]*(?:example|sample|demo|tutorial)s?)/")
 _KEEPS_WORDS = bytes(each if re.match(rb"[\w./-]", bytes([each])) else 32 for each in range(256))
 _LITERAL = re.compile(r'"-{0,2}(/?[A-Za-z][\w./-]{5,80})[",]')
 _KEY_CONSTANT = re.compile(r'\t(\w+)(?: string)? += [^"\n]*"([\w./-]+)"')
-_JSON_TAG = re.compile(r'\s(\S+)\s+`json:"(\w+)')
 _MAX_CHARACTERS = 64 << 20  # a larger repository would take seconds to read, and is not consulted
 _AGREEING_PAGES = 3
 
@@ -32,10 +30,6 @@ def _words_in(text: str) -> set[str]:
     runs = " ".join(map(bytes.decode, set(text.encode(errors="replace").translate(_KEEPS_WORDS).split())))
     pieces = runs.replace("/", " ")
     return {word.strip("-.") for each in (runs, pieces, pieces.replace(".", " ")) for word in each.split()}
-
-
-def _plain(word: str) -> str:
-    return word.lower().replace("-", "").replace("_", "")
 
 
 class Vocabulary:
@@ -55,7 +49,7 @@ class Vocabulary:
     def _is_wanted(self, name: str) -> bool:
         if self.is_of_sources and name.endswith(_SETTINGS) and (_IS_EXAMPLE.search(name) or not _INSTALLS.search(name)):
             return False
-        return not _NOT_OWN.search(name)
+        return not (is_copy(name) or _NOT_SOURCE.search(name))
 
     @cached_property
     def _sources(self) -> str:
@@ -85,11 +79,11 @@ class Vocabulary:
         )
         found: dict[str, list[str]] = defaultdict(list)
         for word in sorted({*_LITERAL.findall(self._sources), *agreed}):
-            found[_plain(word)[:3]].append(word)
+            found[without_style(word)[:3]].append(word)
         return found
 
     def starting_like(self, word: str) -> list[str]:
-        return self._spellings.get(_plain(word)[:3], [])
+        return self._spellings.get(without_style(word)[:3], [])
 
     def slip_for(self, word: str) -> str | None:
         """The known word that differs by one keystroke, or only in the case of inner letters."""
@@ -107,19 +101,6 @@ class Vocabulary:
         """The word in the sources that starts or ends like a field's name, and is much like it."""
         alike = (each for each in self._known if each[-8:] == name[-8:] or each[:8] == name[:8])
         return nearest(name, sorted(each for each in alike if each.isalpha() and each[0].islower()), 0.84)
-
-    def is_go_duration(self, field: str) -> bool:
-        """Whether every Go field with this name in JSON is a `metav1.Duration`."""
-        types = self._go_types.get(field)
-        return bool(types and all("v1.Duration" in each for each in types))
-
-    @cached_property
-    def _go_types(self) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = defaultdict(set)
-        for row in self._sources.split("\n"):
-            if tag := "`json:" in row and _JSON_TAG.search(row):
-                found[tag[2]].add(tag[1])
-        return found
 
     @cached_property
     def _constants(self) -> dict[str, list[str]]:

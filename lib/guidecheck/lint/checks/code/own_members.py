@@ -1,0 +1,84 @@
+"""Finds modules, attributes and keywords that a page asks of the repository's own package, and that it nowhere has.
+
+A package may pass them on to another, so these are warnings.
+"""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Iterator
+
+from guidecheck.errors import Location
+from guidecheck.guides.text import Text
+from guidecheck.lint.checkout import Checkout
+from guidecheck.lint.checks.code.own_calls import OwnPackages, files_of_module
+from guidecheck.lint.checks.code.python import parse_leniently
+from guidecheck.lint.finding import Finding, finding
+from guidecheck.lint.spelling import nearest, suggesting
+
+
+def check_module(checkout: Checkout, module: str, where: Location) -> Iterator[Finding]:
+    """Reports a module that is missing from a package of the repository."""
+    package, _, name = module.rpartition(".")
+    if not (package and name.isidentifier()) or checkout.ignores(f"{name}.py") or "pb2" in name:
+        return
+    files = [file for file in files_of_module(checkout, package) if file.name == "__init__.py"]
+    if not files and "." in package:
+        yield from check_module(checkout, package, where)
+    names = {each.partition(".")[0] for file in files for each in os.listdir(file.parent)}
+    is_extended = any(word in checkout.read(file) for file in files for word in (name, "__path__", "sys.modules"))
+    if files and name not in names and not is_extended and len(names) > 1 and not checkout.named(name):
+        message = f"this repository's package `{package}` has no module `{name}`"
+        yield finding("python-name", where, message + suggesting(nearest(name, sorted(names), 0.6)), certain=False)
+
+
+def check_members(checkout: Checkout, pieces: list[Text]) -> Iterator[Finding]:
+    origins: dict[str, str] = {}  # for each name, the module that it, or the class of its value, is imported from
+    for piece in pieces:
+        tree = parse_leniently(piece.content)
+        nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt | ast.expr)] if tree else []
+        for node in sorted(nodes, key=lambda node: (node.lineno, node.col_offset)):
+            where = piece.where(node.lineno - 1)
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for name, module in _imported(node):
+                    origins[name] = module
+                    yield from check_module(checkout, module, where)
+            elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+                origins[node.targets[0].id] = _class_origin(node.value, origins)
+            else:
+                yield from _check_use(checkout, node, origins, where)
+
+
+def _imported(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+    for alias in statement.names:
+        module = alias.name if isinstance(statement, ast.Import) else statement.module or ""
+        yield alias.asname or alias.name.partition(".")[0], module
+
+
+def _origin(value: ast.expr, origins: dict[str, str]) -> str:
+    """The module that a name, or an attribute of a name, comes from."""
+    owner = value.value if isinstance(value, ast.Attribute) else value
+    return origins.get(owner.id, "") if isinstance(owner, ast.Name) else ""
+
+
+def _class_origin(value: ast.expr, origins: dict[str, str]) -> str:
+    """The module of the class that an expression calls. A function may return anything."""
+    is_instance = isinstance(value, ast.Call) and ast.unparse(value.func).rpartition(".")[2][:1].isupper()
+    return _origin(value.func, origins) if is_instance and isinstance(value, ast.Call) else ""
+
+
+def _check_use(checkout: Checkout, node: ast.AST, origins: dict[str, str], where: Location) -> Iterator[Finding]:
+    if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+        module, names = _origin(node, origins), [node.attr]
+    elif isinstance(node, ast.Call):
+        module, names = _origin(node.func, origins), [each.arg for each in node.keywords if each.arg]
+    else:
+        return
+    words = checkout.index(OwnPackages).words_of(module) if module and names else set()
+    for name in (name for name in names if words and name not in words and not name.startswith("_")):
+        if meant := nearest(
+            name, sorted(each for each in words if each[:3] == name[:3] or each[-4:] == name[-4:]), 0.7
+        ):
+            message = f"this repository's package `{module.partition('.')[0]}` has no `{name}`{suggesting(meant)}"
+            yield finding("python-name", where, message, certain=False)

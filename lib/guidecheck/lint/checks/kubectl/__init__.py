@@ -1,0 +1,1 @@
+"""Checks of kubectl commands whose verb and flags exist."""
