@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 
+from guidecheck.guides.documents.shapes import is_ellipsis
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding
 
@@ -24,6 +25,7 @@ _PROMPTED_COMMAND = re.compile(r"\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w")  # so 
 _IS_FOR_TERMINAL = re.compile(
     r"(?i)#.*\b(?:run|execute|paste)\b.*\b(?:in|from|into) (?:an? |the |your )?(?:new )?terminal"
 )
+_IS_SCAFFOLD = re.compile(r"# (?:TODO\(user\): )?Add fields here|^\s*foo: bar$")  # as Kubebuilder writes a sample
 _CALLS_IT_OLD = re.compile(r"(?i)#.*\b(?:deprecated|no longer|removed in)\b")
 _SAYS_TO_REPLACE = re.compile(r"(?i)#.*\b(?:replace|change (?:this|me|to your)|your own)\b")
 # These are sought in the heading, label or sentence just before a block.
@@ -53,6 +55,8 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
     rows = context.editor.rows(found.path)
     nearby = rows[max(found.line - 1, 0) : found.line + 1]
     if any(map(_SAYS_IT_IS_WRONG.search, nearby)):
+        return True
+    if found.rule == "unknown-field" and any(map(_IS_SCAFFOLD.search, nearby)):
         return True
     if found.rule == "undefined-name" and any(map(_SAYS_TO_REPLACE.search, nearby)):
         return True
@@ -84,7 +88,7 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
 
 
 def _is_elision(rows: list[str]) -> bool:
-    return any(re.fullmatch(r"\s*(?:\.{3,}|\u2026)\s*", row) for row in rows)
+    return any(is_ellipsis(row.strip()) for row in rows)
 
 
 def _is_migration(found: Finding) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from guidecheck.guides.documents.shapes import is_ellipsis
 from guidecheck.guides.shell.output import is_known_command
 from guidecheck.guides.shell.script import ParsedScript
 from guidecheck.guides.shell.syntax import SimpleCommand
@@ -34,11 +35,11 @@ def _lost_backslash(script: ParsedScript, before: SimpleCommand, command: Simple
     is_flag = bool(FLAG.fullmatch(first)) and not re.match(r"-[-r][-w][-xs]", first)
     is_cut = last.raw.startswith("\\ ")
     is_continued = script.row_at(last.offset) > script.row_at(before.offset)
-    if last.raw in ("...", "\u2026") or not (
-        is_cut or is_flag or (is_continued and _is_operand(script, before, command))
-    ):
+    if is_ellipsis(last.raw) or not (is_cut or is_flag or (is_continued and _is_operand(script, before, command))):
         return
     is_command_line = (is_continued or is_command(written(before.words))) and last.raw not in ("--help", "-h")
+    if all("=" in word.raw or word.raw == "export" for word in before.words) and not is_cut:
+        return  # the page sets a variable, and then shows the flag that takes it
     row = script.row_at(command.offset)
     goes_on = script.row_at(command.words[-1].offset) > row  # no line of output ends in a backslash
     is_at_margin = not is_flag and script.text.content[command.offset - 1] == "\n"  # so it may be the next command

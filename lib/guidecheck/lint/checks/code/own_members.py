@@ -70,15 +70,18 @@ def _class_origin(value: ast.expr, origins: dict[str, str]) -> str:
 
 def _check_use(checkout: Checkout, node: ast.AST, origins: dict[str, str], where: Location) -> Iterator[Finding]:
     if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-        module, names = _origin(node, origins), [node.attr]
+        module, names, likeness = _origin(node, origins), [node.attr], 0.7
     elif isinstance(node, ast.Call):
-        module, names = _origin(node.func, origins), [each.arg for each in node.keywords if each.arg]
+        # A class may inherit its keywords from another package, so only a near miss counts.
+        module, names, likeness = _origin(node.func, origins), [each.arg for each in node.keywords if each.arg], 0.85
     else:
         return
-    words = checkout.index(OwnPackages).words_of(module) if module and names else set()
+    words = (
+        checkout.index(OwnPackages).words_of(module) if module and names and "pb2" not in ast.unparse(node) else set()
+    )
     for name in (name for name in names if words and name not in words and not name.startswith("_")):
         if meant := nearest(
-            name, sorted(each for each in words if each[:3] == name[:3] or each[-4:] == name[-4:]), 0.7
+            name, sorted(each for each in words if each[:3] == name[:3] or each[-4:] == name[-4:]), likeness
         ):
             message = f"this repository's package `{module.partition('.')[0]}` has no `{name}`{suggesting(meant)}"
             yield finding("python-name", where, message, certain=False)

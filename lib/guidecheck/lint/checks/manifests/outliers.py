@@ -54,7 +54,7 @@ def check_against_examples(context: Context, document: Document) -> Iterator[Fin
 
 def _check_kind(context: Context, document: Document, others: dict[str, int]) -> Iterator[Finding]:
     kind = str(document.body["kind"])
-    recased = case_slip(kind, sorted(others))
+    recased = case_slip(kind, sorted(each for each in others if each[0].isupper()))
     meant = recased[1] if recased else typo_of(kind, [each for each in others if len(each) > 6])
     if meant and not (context.mentions(kind) and not context.mentions(meant)):
         message = f"no other page has the kind `{kind}`; did you mean `{meant}`?"
@@ -94,7 +94,7 @@ def _key_meant(key: str, shape: str, absent: dict[str, dict[str, int]]) -> str |
     if len(key) > 4 and (meant := typo_of(key, names)):
         return meant
     agreed = (name for name in names if absent[name].get(shape, 0) >= _AGREEING_PAGES)
-    return nearest(key, agreed, 0.8) if len(key) > 7 else None
+    return nearest(key, agreed, 0.8) if len(key) > 7 and "." not in key else None
 
 
 def _usual_home(section: Section, key: str, way: Way, agreement: Agreement, witness: str) -> Way | None:

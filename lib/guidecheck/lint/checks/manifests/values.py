@@ -18,7 +18,7 @@ _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{
 _STANDS_FOR_SECRET = re.compile(r"(?i)base.?64|encoded|redacted|xxx|replace|your|\*|^[A-Z_=]+$")
 _WRONG_IN_IMAGE = {
     re.compile(r"^https?://"): "it starts with a scheme",
-    re.compile(r"::|//"): "a separator stands twice",
+    re.compile(r"::|(?<!:)//"): "a separator stands twice",
     re.compile(r":[^/@]*:[^/@]*$"): "it has two tags",
     re.compile(r"^([\w-]+\.[\w.-]+/)\1"): "its registry stands twice",
     re.compile(r"@(?!sha\d+:)"): "only a digest can follow `@`",

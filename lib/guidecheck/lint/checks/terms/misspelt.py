@@ -62,7 +62,7 @@ def _commonest(word: str, counts: Counter[str], least: int) -> str | None:
 
 
 def _is_inflected(one: str, other: str) -> bool:
-    return len(one) != len(other) and one[-1] != other[-1]
+    return len(one) != len(other) and one.rstrip("s")[-1] != other.rstrip("s")[-1]
 
 
 def _meant_in_repository(context: Context, lexicon: Lexicon, word: str) -> str | None:
@@ -104,9 +104,15 @@ def _check_constants(context: Context, lexicon: Lexicon) -> Iterator[Finding]:
                 continue
             known = (each for each in lexicon.starting_like(name) if each.isupper() and each not in context.source)
             agreed = sorted(each for each in known if lexicon.files_with(each) >= _AGREEING_FILES)
-            if meant := nearest(name, agreed, 0.88):
+            if meant := nearest(name, (each for each in agreed if not _has_other_word(name, each)), 0.88):
                 message = f"nothing in the repository reads `{name}`; did you mean `{meant}`?"
                 yield finding("misspelling", Location(context.page.path, line), message, certain=False)
+
+
+def _has_other_word(name: str, other: str) -> bool:
+    """Whether one word of a name is exchanged for another, as `HOST` for `GUEST`, which makes another name."""
+    lost, added = set(name.split("_")) - set(other.split("_")), set(other.split("_")) - set(name.split("_"))
+    return bool(lost and added) and not nearest(min(lost), sorted(added), 0.7)
 
 
 def _words_of_commands(context: Context) -> Iterator[tuple[str, Location]]:

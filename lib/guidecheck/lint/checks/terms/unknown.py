@@ -186,7 +186,8 @@ def _check_settings(context: Context, checkout: Checkout) -> Iterator[Finding]:
     shown = (*context.page.documents, *context.page.excerpts)
     own = [each for each in shown if _names_project(checkout, group_of(each.body)) and each.shape != "output"]
     undefined = [each for each in own if not (versions_serving(each.kind) or _is_defined(checkout, each.kind))]
-    pieces = [each for each in context.page.snippets if not checkout.index(Charts).declaring(list(each.body)[:1])]
+    shown_pieces = (each for each in context.page.snippets if each.where.path == context.page.path)
+    pieces = [each for each in shown_pieces if not checkout.index(Charts).declaring(list(each.body)[:1])]
     for section in (section for document in (*undefined, *pieces) for section in sections_of(document)):
         if section.path and "status" not in section.path:
             yield from check_against_structs(section, checkout.index(GoStructs))
