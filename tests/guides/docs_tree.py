@@ -32,6 +32,10 @@ def fence(language, text):
     return f"```{language}\n{text.rstrip(chr(10))}\n```\n"
 
 
+def bash(text):
+    return fence("bash", text)
+
+
 def heredoc(text, opener="kubectl apply -f - <<EOF"):
     return fence("bash", f"{opener}\n{text}EOF")
 

@@ -1,7 +1,11 @@
+import re
+
 import pytest
 
 from guidecheck.lint import LintSettings, lint_page
 from guides.docs_tree import DocsTree
+
+CHOICE = re.compile(r"«([^«»]*)¦([^«»]*)»")
 
 
 class LintedTree(DocsTree):
@@ -13,6 +17,19 @@ class LintedTree(DocsTree):
         (found,) = self.lint(text, name, **settings)
         assert (found.path, found.line) == (name, self.line_of(needle, name))
         return found
+
+    def assert_reports(self, text, expected, name="docs/page.md"):
+        """Lints both readings of a text that holds `«wrong¦right»`. The right one must be clean.
+
+        The wrong one must give one finding. `expected` is its severity, its rule and a part of its message, as in
+        `error command-usage needs a unit`.
+        """
+        severity, rule, part = expected.split(" ", 2)
+        assert CHOICE.search(text)
+        (found,) = self.lint(CHOICE.sub(r"\1", text), name)
+        assert (found.severity, found.rule) == (severity, rule)
+        assert part in found.message
+        assert self.lint(CHOICE.sub(r"\2", text), name) == []
 
 
 @pytest.fixture

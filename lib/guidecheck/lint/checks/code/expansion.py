@@ -28,7 +28,8 @@ _FILLED_VALUE = re.compile(
 def check_expansion(context: Context) -> Iterator[Finding]:
     """These are warnings, since the reader's shell may have any variable, or a later program fill it in."""
     assigned: set[str] = set()
-    for text in context.shell_texts if "$" in context.source and not context.is_dated else ():
+    has_variables = "$" in context.source or "export " in context.source
+    for text in context.shell_texts if has_variables and not context.is_dated else ():
         script = parse_script(text)
         for pipeline in script.pipelines():
             for command in pipeline:

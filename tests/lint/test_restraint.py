@@ -1,0 +1,65 @@
+"""What looks like a mistake, and is not wrong for every reader. None of it may be an error."""
+
+import pytest
+
+from guides.docs_tree import bash, config_map, fence, heredoc, notebook, pod
+
+MISSPELT = fence("yaml", pod(extra="imagePulPolicy: Always"))
+REVIEW = "apiVersion: authorization.k8s.io/v1\nkind: SelfSubjectAccessReview\nspec: {}\n"
+TWO_FILES = config_map("a") + config_map("b")
+
+
+def errors(found):
+    return [each.message for each in found if each.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        fence("python", "import torch\nloss = sum over tokens of error"),
+        bash("python train.py --rate 0.1 (or lower) --fast"),
+        bash("score=0.8 passed (4/5)"),
+        bash("kubectl get pods\n  -a, --all   Show all pods"),
+        bash("--rate 0.1\n--steps 3"),
+        heredoc(REVIEW, "kubectl create -f - <<EOF"),
+        bash("cat a.yaml b.yaml") + fence("yaml", TWO_FILES),
+        fence("yaml", pod(extra="imagePullPolicy: __POLICY__")),
+        fence("yaml", pod() + "  ...\n  backoffLimit: 1\n"),
+        fence("yaml", "apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata: {name: A_b, tags: [a]}\n"),
+        fence("yaml", config_map(value="|\n    #!/usr/bin/env python\n    print(1)").replace("key:", "run.sh:")),
+    ],
+)
+def test_notation_and_output(docs, page):
+    assert errors(docs.lint(page)) == []
+
+
+def test_a_plain_slip_in_a_python_fence_is_still_an_error(docs):
+    assert errors(docs.lint(fence("python", "import torch\nloss = torch.sum(error"))) != []
+
+
+def test_ipython_runs_a_lone_pip_command(docs):
+    assert docs.lint(notebook("pip install torch"), "docs/a.ipynb") == []
+
+
+@pytest.mark.parametrize("name", ["docs/release-notes/a.md", "docs/plans/a.md", "test/e2e/notes.md"])
+def test_pages_that_need_not_match_todays_api(docs, name):
+    assert [each.severity for each in docs.lint(MISSPELT, name)] == ["warning"]
+
+
+def test_the_readme_of_a_test_suite_is_a_guide(docs):
+    assert errors(docs.lint(MISSPELT, "test/e2e/README.md")) != []
+
+
+def test_a_sample_that_is_named_as_wrong(docs):
+    assert errors(docs.lint(pod(extra="imagePulPolicy: Always"), "examples/bad-pod.yaml")) == []
+
+
+def test_make_targets_that_the_makefile_computes(docs):
+    docs.write("Makefile", "all:\n$(addprefix image-,$(NAMES)):\n")
+    docs.assert_reports(bash("make «push¦image»-trainer"), "error missing-file no Makefile", "README.md")
+
+
+def test_a_secret_that_is_a_plain_word_does_not_garble_the_message(docs):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password: unknown}\n"
+    (found,) = docs.lint(heredoc(secret) + MISSPELT)
+    assert found.message.startswith("unknown field")
