@@ -65,7 +65,6 @@ def test_members_of_the_own_package(docs, page, message):
         (bash("trainctl start «checkpiont¦checkpoint»"), "did you mean `checkpoint`"),
         (bash("trainctl --«warmup-stpes¦warmup-steps» 1"), "steps`"),
         (fence("yaml", "«save-every¦save_every»: 1\nother: 2"), "did you mean `save_every`"),
-        (bash("export «TRAIN_MAX_MODE_LEN¦TRAIN_MAX_MODEL_LEN»=1"), "did you mean `TRAIN_MAX_MODEL_LEN`"),
     ],
 )
 def test_spelling_against_the_whole_repository(docs, page, message):

@@ -67,6 +67,7 @@ def test_fields_that_a_command_names(docs, command, message):
         "kubectl label pod a example.com/tier-",
         "kubectl describe <resource-type>",
         "kubectl scale --help",
+        "kubectl events --for pod/a --watch",
     ],
 )
 def test_what_lint_cannot_know_is_left_alone(docs, command):

@@ -95,7 +95,7 @@ class Script:
 
 @dataclass(frozen=True)
 class Listing:
-    """A fence of JSON, TOML or Go that holds no manifest."""
+    """A fence that is read as no manifest, shell or Python: JSON, a Dockerfile, or text with no label."""
 
     language: str
     text: Text

@@ -298,7 +298,7 @@ class Walker:
     def _other_fence(self, fence: Fence, draft: BlockDraft, lead_in: str) -> None:
         if changed := after_diff(fence.language, fence.text):
             self._reading.use(Use(Content(changed, draft, object()), draft, draft.where, "diff"))
-        if fence.language in ("json", "toml", "go") and not draft.skipped:
+        if not draft.skipped and (fence.language == "json" or not introduces_output(lead_in)):
             self._reading.listings.append(Listing(fence.language, fence.text))
         if may_be_output(fence.language):
             self._recorder.output(fence.text, lead_in)

@@ -109,3 +109,8 @@ class Checkout:
 
     def shown(self, path: Path) -> str:
         return os.path.relpath(path, self.root)
+
+
+def package_description(checkout: Checkout) -> str:
+    """The text of the files at the root that describe the repository's Python package."""
+    return "\n".join(checkout.read(checkout.root / name) for name in ("pyproject.toml", "setup.py", "setup.cfg"))

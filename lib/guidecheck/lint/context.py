@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from guidecheck.errors import Location
 from guidecheck.guides import Document, Page
-from guidecheck.guides.model import Command
+from guidecheck.guides.markup.languages import may_be_output
+from guidecheck.guides.model import Command, Listing
 from guidecheck.guides.reading import MANIFEST_SUFFIXES
 from guidecheck.guides.shell.kubectl import Kubectl
 from guidecheck.guides.text import Text
@@ -51,6 +52,8 @@ _FORK = re.compile(
     r"|\b(?i:alternativ\w+|instead|otherwise|option(?:al\w*)?|either|if you|can also|(?:other|each|second) cluster)\b"
 )
 _NUMBERED_STEP = re.compile(r"\s*#+ (?:Step )?\d+[.:) ](?!.*(?i:option|alternativ))")
+_SETTING_ROW = re.compile(r"""[\s{}\[\],]*$|\s*(?:#|- |"?[a-z][\w./-]*"?:(?: |$))""")
+_LONGEST_ROW = 1000
 
 
 class Section(NamedTuple):
@@ -94,6 +97,21 @@ class Context:
     def shell_texts(self) -> list[Text]:
         """The shell that the reader types, without the scripts that the page writes to files."""
         return [each.text for each in self.page.scripts if each.language == "shell" and each.origin != "file"]
+
+    @cached_property
+    def code_rows(self) -> list[tuple[int, str]]:
+        """The numbered lines of the page's own file that hold code or settings, without comments and output."""
+        page, rows = self.page, self.editor.rows(self.page.path)
+        texts = [script.text for script in page.scripts if script.language == "python"]
+        texts += (each.text for each in page.listings if _is_code(each))
+        lines = {line for text in texts if text.path == page.path for line in text.lines}
+        for command in (each for each in page.commands if each.where.path == page.path):
+            lines.update(command.lines)
+        for document in (*self.objects, *page.snippets, *(e for e in page.excerpts if e.shape == "configuration")):
+            if document.where.path == page.path:
+                lines.update(document.lines.values(), *document.text_lines.values())
+        numbered = ((line, rows[line][:_LONGEST_ROW]) for line in sorted(lines) if line < len(rows))
+        return [(line, row) for line, row in numbered if not row.lstrip().startswith(("#", "//"))]
 
     @cached_property
     def mentioned_kubectl(self) -> list[tuple[Command, Kubectl]]:
@@ -204,6 +222,13 @@ class Context:
     def takes_for_granted(self, name: str) -> bool:
         """Whether the prose speaks of the name as of something that the reader has or makes."""
         return self.mentions(name) and name in self._words_of_prerequisites
+
+
+def _is_code(listing: Listing) -> bool:
+    """Whether a fence is code by its label, or settings by the look of each line."""
+    if not may_be_output(listing.language) or listing.language == "json":
+        return listing.language in ("json", "toml", "ini", "go", "docker", "dockerfile", "hcl", "terraform")
+    return all(_SETTING_ROW.match(row[:_LONGEST_ROW]) for _, row in listing.text.rows())
 
 
 def namespace_of(document: Document) -> str:

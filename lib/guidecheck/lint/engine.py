@@ -16,9 +16,11 @@ from guidecheck.guides.reading import MANIFEST_SUFFIXES
 from guidecheck.guides.repository import Repository, read_text, shown_path
 from guidecheck.lint.checkout import FOLDERS_OF_OTHERS, Checkout
 from guidecheck.lint.checks.code.data import check_data
+from guidecheck.lint.checks.code.dockerfiles import check_dockerfiles
 from guidecheck.lint.checks.code.expansion import check_expansion
 from guidecheck.lint.checks.code.own_python import check_own_python
 from guidecheck.lint.checks.code.python_names import check_python_names
+from guidecheck.lint.checks.code.python_slips import check_python_slips
 from guidecheck.lint.checks.code.scripts import check_scripts
 from guidecheck.lint.checks.code.shell_state import check_shell_state
 from guidecheck.lint.checks.commands.made import check_made_things
@@ -35,6 +37,7 @@ from guidecheck.lint.checks.terms.misspelt import check_spelling
 from guidecheck.lint.checks.terms.unknown import check_terms
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import RULES, Edit, Finding, finding
+from guidecheck.lint.guesses import with_guesses
 from guidecheck.lint.intent import is_on_purpose
 from guidecheck.lint.parallel import processes_for, spread
 from guidecheck.lint.settings import LintSettings, advice_on_rule
@@ -70,10 +73,12 @@ CHECKS: tuple[Callable[[Context], Iterator[Finding]], ...] = (
     check_selectors,
     check_commands,
     check_scripts,
+    check_dockerfiles,
     check_made_things,
     check_shell_state,
     check_expansion,
     check_python_names,
+    check_python_slips,
     check_own_python,
     check_data,
     check_terms,
@@ -110,9 +115,11 @@ def _findings(page: Page, settings: LintSettings, checkouts: dict[Repository, Ch
     excluded = {path for path in page.files if settings.excludes(path, repository.root if repository else Path.cwd())}
     if page.path in excluded:
         return []
-    context = Context(page, settings, checkouts.setdefault(repository, Checkout(repository)) if repository else None)
+    checkout = checkouts.setdefault(repository, Checkout(repository)) if repository else None
+    page, guessed_lines = with_guesses(page)
+    context = Context(page, settings, checkout)
     found = [
-        _finished(context, each)
+        _finished(context, each, guessed_lines)
         for check in CHECKS
         for each in check(context)
         if not (each.rule in settings.disable or each.path in excluded or is_suppressed(page, each))
@@ -134,9 +141,9 @@ def _without_echoes(found: list[Finding]) -> list[Finding]:
     return [each for each in found if not is_echo(each)]
 
 
-def _finished(context: Context, found: Finding) -> Finding:
-    """Makes the finding's edits exact, or makes it a warning where the page says that the mistake is on purpose."""
-    if is_on_purpose(context, found):
+def _finished(context: Context, found: Finding, guessed_lines: set[Location]) -> Finding:
+    """Makes the finding's edits exact, or makes it a warning if the mistake is on purpose or may be in no code."""
+    if Location(found.path, found.line) in guessed_lines or is_on_purpose(context, found):
         return replace(found, severity="warning", edits=())
     return replace(found, edits=context.editor.made_exact(found.path, found.edits))
 

@@ -56,9 +56,14 @@ def is_extension(long: str, short: str) -> bool:
     return long.startswith(f"{short}-") or long.endswith(f"-{short}")
 
 
+def is_in_series(name: str, other: str) -> bool:
+    """Whether the names differ only in their numbers, or in a letter that stands for one."""
+    return _SERIAL.sub("", name) == _SERIAL.sub("", other)
+
+
 def slip_of(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that the name is a misspelling of. Names in a series, like `team-a` and `team-b`, are not slips."""
-    others = [each for each in candidates if _SERIAL.sub("", each) != _SERIAL.sub("", name)]
+    others = [each for each in candidates if not is_in_series(name, each)]
     if shuffled := [each for each in others if sorted(each) == sorted(name)]:
         return nearest(name, shuffled, 0.7)
     return nearest(

@@ -10,8 +10,9 @@ from guidecheck.guides.model import Shape
 from guidecheck.guides.text import Text
 from guidecheck.objects import Obj, dig, dig_dicts, group_of, kind_of
 
+# The first letter of a block is easily lost in copying.
 _HEADER_KEYS = [
-    re.compile(rf"""^[ \t{{-]*["']?{key}["']?[ \t]*:|, ?"?{key}"? ?:""", re.M | re.I) for key in ("apiVersion", "kind")
+    re.compile(rf"""^[ \t{{-]*["']?{key}["']?[ \t]*:|, ?"?{key}"? ?:""", re.M | re.I) for key in ("a?piVersion", "kind")
 ]
 _STARTS_AS_YAML = re.compile(
     r"""(?:[ \t]*+(?:#.*)?\n)*+[ \t]*+(?:---|\.\.\.|\{\s*(?:$|"|\w+: )|(?:- +)?["']?[\w./-]+["']?:(?:\s|$))""", re.M

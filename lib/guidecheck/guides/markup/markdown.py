@@ -38,7 +38,7 @@ _INDENTED_CODE = re.compile(
 )
 _OPEN_TAG = re.compile(r"[ \t]*(?:\{\{[<%](?!.*\}\})|<(?:img|a)\b(?!.*>))")
 _MAX_TAG_ROWS = 8
-_CODE_DIRECTIVES = ("code-block", "code", "sourcecode", "code-cell")
+_CODE_DIRECTIVES = ("code-block", "code", "sourcecode", "code-cell", "prompt")
 _OPAQUE_DIRECTIVES = ("raw", "math", "mermaid", "toctree", "eval-rst", "image", "figure", "graphviz")
 _TITLE = re.compile(r"""(?:\b(?:title|filename|caption|name|label)[=:]\s*["']?|^[\w-]+:|\[)([\w./-]+\.\w+)""")
 _FENCE_FILE = re.compile(r"""\bfile=["']?(?:<root(?:Dir)?>)?([^\s"']+)""")

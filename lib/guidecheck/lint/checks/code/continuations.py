@@ -24,7 +24,7 @@ def check_continuations(script: ParsedScript, commands: list[SimpleCommand]) -> 
     ordered = sorted(commands, key=lambda each: each.offset)
     if ordered and not FLAG.fullmatch(ordered[0].words[0].raw):  # else the block lists flags for a command
         for before, command in pairwise(ordered):
-            yield from _lost_backslash(script, before, command)
+            yield from list(_lost_backslash(script, before, command)) or _cut_off_operand(script, before, command)
     for command in commands if "\\\n" in script.text.content else ():
         yield from _stray_backslash(script, command)
 
@@ -49,6 +49,19 @@ def _lost_backslash(script: ParsedScript, before: SimpleCommand, command: Simple
         what = f"`{first.partition('=')[0]}`" if is_flag else "this line"
         message = f"{what} starts a new command; end the line before with `\\` alone"
         yield finding("shell-syntax", script.text.where(row), message, certain=is_flag or is_cut)
+
+
+def _cut_off_operand(script: ParsedScript, before: SimpleCommand, command: SimpleCommand) -> Iterator[Finding]:
+    """Warns of a URL or a script that stands alone under a command with flags and nothing to work on."""
+    row, first = script.row_at(command.offset), command.words[0].raw
+    if row != script.row_at(before.words[-1].offset) + 1 or not any(FLAG.fullmatch(each.raw) for each in before.words):
+        return
+    line = " ".join(word.raw for word in before.words)
+    lacks_url = "://" in first and before.words[0].raw in ("wget", "curl") and not re.search(r"://|\$|localhost", line)
+    lacks_script = re.fullmatch(r"\w[\w/-]*\.py", first) and ".py" not in line
+    if lacks_url or (lacks_script and script.text.content[command.offset - 1] == " " and is_command(line)):
+        message = "this line starts a new command; end the line before with `\\` alone"
+        yield finding("shell-syntax", script.text.where(row), message, certain=False)
 
 
 def _is_operand(script: ParsedScript, before: SimpleCommand, command: SimpleCommand) -> bool:

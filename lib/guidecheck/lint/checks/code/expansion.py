@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from guidecheck.guides.shell.kubectl import Kubectl
 from guidecheck.guides.shell.script import parse_script
 from guidecheck.guides.shell.syntax import Pipeline, Redirect, SimpleCommand
+from guidecheck.lint.checks.code.variables import VARIABLE
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
 
 _ASSIGNED = re.compile(r"(?m)^[ \t]*(?:export +)?([A-Za-z_]\w*)=")
-_VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _SINGLE_QUOTED = re.compile(r"""(?:[\w.-]+=)*'([^']*)'""")
 _SET_INSIDE = re.compile(r"""(?m)^[ \t]+(?:- name: ["']?|(?:export +)?(?=\w+=)|for )([A-Za-z_]\w*)""")
 # These pass their words on as data, where others may hand them to a second shell.
@@ -78,7 +78,7 @@ def _set_for_one_command(command: SimpleCommand, assigned: set[str]) -> Iterator
             continue
         is_argument = True
         for part in (part for part in word.parts if part.kind == "parameter") if given else ():
-            if (used := _VARIABLE.match(part.text)) and used[1] in given - assigned:
+            if (used := VARIABLE.match(part.text)) and used[1] in given - assigned:
                 yield (
                     part.offset,
                     f"the shell expands `{part.text}` before this command sets it; set it on its own line",
@@ -92,7 +92,7 @@ def _in_single_quotes(command: SimpleCommand, assigned: set[str]) -> Iterator[tu
         return
     for word in command.words:
         quoted = _SINGLE_QUOTED.fullmatch(word.raw)
-        for used in _VARIABLE.finditer(word.raw) if quoted else ():
+        for used in VARIABLE.finditer(word.raw) if quoted else ():
             if used[1] in assigned and used[1].isupper():
                 yield word.offset + used.start(), f"the shell does not expand `{used[1]}` between single quotes"
                 return
@@ -105,7 +105,7 @@ def _meant_for_container(context: Context, heredoc: Redirect, assigned: set[str]
         return
     inside = set(_SET_INSIDE.findall(body)) - assigned
     for part in (part for part in heredoc.body if part.kind == "parameter"):
-        name = used[1] if (used := _VARIABLE.match(part.text)) else ""
+        name = used[1] if (used := VARIABLE.match(part.text)) else ""
         is_passed_on = re.search(rf"""{name}(?:["']?\s+value: |=)["']?\$\{{?{name}\b""", body)
         if name in inside and not is_passed_on and not context.mentions(name):
             yield part.offset, f"the reader's shell empties `{part.text}` before the container sees it; write `\\$`"

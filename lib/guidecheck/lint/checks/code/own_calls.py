@@ -15,6 +15,7 @@ from guidecheck.lint.spelling import listed, nearest
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = _Function | ast.ClassDef
+HAS_UNSEEN_NAMES = re.compile(r"import \*|__getattr__|globals\(\)|sys\.modules|extend_path|setattr|Lazy")
 _PLAIN_DECORATORS = ("staticmethod", "classmethod")  # any other may change what a function takes
 
 

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Iterator
 
 from guidecheck.errors import Location
 from guidecheck.guides.text import Text
 from guidecheck.lint.checkout import Checkout
-from guidecheck.lint.checks.code.own_calls import OwnPackages, files_of_module
+from guidecheck.lint.checks.code.own_calls import HAS_UNSEEN_NAMES, OwnPackages, files_of_module
 from guidecheck.lint.checks.code.python import parse_leniently
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import nearest, suggesting
@@ -35,25 +36,48 @@ def check_module(checkout: Checkout, module: str, where: Location) -> Iterator[F
 
 def check_members(checkout: Checkout, pieces: list[Text]) -> Iterator[Finding]:
     origins: dict[str, str] = {}  # for each name, the module that it, or the class of its value, is imported from
+    modules: dict[str, str] = {}  # the dotted name that each imported name stands for
     for piece in pieces:
         tree = parse_leniently(piece.content)
         nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt | ast.expr)] if tree else []
         for node in sorted(nodes, key=lambda node: (node.lineno, node.col_offset)):
             where = piece.where(node.lineno - 1)
             if isinstance(node, ast.Import | ast.ImportFrom):
-                for name, module in _imported(node):
-                    origins[name] = module
+                for name, module, dotted in _imported(node):
+                    origins[name], modules[name] = module, dotted
                     yield from check_module(checkout, module, where)
             elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
                 origins[node.targets[0].id] = _class_origin(node.value, origins)
+                modules.pop(node.targets[0].id, None)
             else:
-                yield from _check_use(checkout, node, origins, where)
+                unknown = list(_check_use(checkout, node, origins, where))
+                is_told = isinstance(node, ast.Call) and any(_check_use(checkout, node.func, origins, where))
+                yield from unknown or (() if is_told else _check_member(checkout, node, modules, where))
 
 
-def _imported(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+def _imported(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str]]:
+    """Each name that the statement binds, the module that it loads for that, and the name's whole dotted form."""
     for alias in statement.names:
-        module = alias.name if isinstance(statement, ast.Import) else statement.module or ""
-        yield alias.asname or alias.name.partition(".")[0], module
+        name = alias.asname or alias.name.partition(".")[0]
+        if isinstance(statement, ast.Import):
+            yield name, alias.name, alias.name if alias.asname else name
+        else:
+            yield name, statement.module or "", f"{statement.module}.{alias.name}"
+
+
+def _check_member(checkout: Checkout, node: ast.AST, modules: dict[str, str], where: Location) -> Iterator[Finding]:
+    """Reports `module.name()` where the package has that name, but not in this module."""
+    written = ast.unparse(node.func) if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else ""
+    first, *others = written.split(".")
+    if first not in modules or not all(map(str.isidentifier, others)):
+        return
+    module, name = ".".join((modules[first], *others[:-1])), others[-1]
+    files = files_of_module(checkout, module)
+    source = re.sub(r'(?s)""".*?"""|#[^\n]*', "", "\n".join(map(checkout.read, files)))
+    names = set(re.findall(r"(?<![\w.])\w+(?![\w.])", source))
+    if len(files) == 1 and names and name not in names and not HAS_UNSEEN_NAMES.search(source):
+        hint = suggesting(nearest(name, sorted(names), 0.55))
+        yield finding("python-name", where, f"`{checkout.shown(files[0])}` has no `{name}`{hint}", certain=False)
 
 
 def _origin(value: ast.expr, origins: dict[str, str]) -> str:
@@ -80,8 +104,7 @@ def _check_use(checkout: Checkout, node: ast.AST, origins: dict[str, str], where
         checkout.index(OwnPackages).words_of(module) if module and names and "pb2" not in ast.unparse(node) else set()
     )
     for name in (name for name in names if words and name not in words and not name.startswith("_")):
-        if meant := nearest(
-            name, sorted(each for each in words if each[:3] == name[:3] or each[-4:] == name[-4:]), likeness
-        ):
+        alike = (each for each in words if each[:3] == name[:3] or each[-4:] == name[-4:])
+        if meant := nearest(name, sorted(alike), likeness):
             message = f"this repository's package `{module.partition('.')[0]}` has no `{name}`{suggesting(meant)}"
             yield finding("python-name", where, message, certain=False)

@@ -10,7 +10,7 @@ from pathlib import Path
 from guidecheck.guides.model import Command
 from guidecheck.guides.text import Text
 from guidecheck.lint.checkout import Checkout
-from guidecheck.lint.checks.code.own_calls import check_calls, files_of_module
+from guidecheck.lint.checks.code.own_calls import HAS_UNSEEN_NAMES, check_calls, files_of_module
 from guidecheck.lint.checks.code.own_members import check_members, check_module
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
@@ -18,7 +18,6 @@ from guidecheck.lint.spelling import nearest, suggesting
 
 _FROM_IMPORT = re.compile(r"^[ \t]*from (\w+(?:\.\w+)*) import (\([^()]*\)|.*)", re.M)
 _IMPORTED_NAME = re.compile(r"#.*|\bas +\w+|\b([A-Za-z_]\w*)")
-_HAS_UNSEEN_NAMES = re.compile(r"import \*|__getattr__|globals\(\)|sys\.modules|extend_path|setattr")
 # A parser that is handed to other code, or is built in a loop, may have flags that the script does not spell out.
 _HAS_UNSEEN_FLAGS = re.compile(
     r"""parse_known_args|parents=|\(\s*(?:\w+=)?\w*parser\w*\s*[,)]|, *(?:\w+=)?\w*parser\s*[,)]"""
@@ -48,7 +47,7 @@ def _check_imports(checkout: Checkout, text: Text) -> Iterator[Finding]:
     for statement in _FROM_IMPORT.finditer(text.content):
         files = files_of_module(checkout, statement[1])
         source = "\n".join(map(checkout.read, files))
-        if not re.search(r"^(?:def|class|from) ", source, re.M) or _HAS_UNSEEN_NAMES.search(source):
+        if not re.search(r"^(?:def|class|from) ", source, re.M) or HAS_UNSEEN_NAMES.search(source):
             continue
         known = {*re.findall(r"\w+", source), *(each.stem for file in files for each in file.parent.iterdir())}
         for match in _IMPORTED_NAME.finditer(text.content, statement.start(2), statement.end(2)):

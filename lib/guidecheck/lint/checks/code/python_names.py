@@ -13,16 +13,18 @@ from guidecheck.guides.text import Text
 from guidecheck.lint.checks.code.python import STAND_IN_NAME, parse_leniently
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Edit, Finding, finding
-from guidecheck.lint.spelling import typo_of
+from guidecheck.lint.spelling import nearest, suggesting, typo_of
 
 _GIVEN_BY_KERNELS = ("display", "get_ipython", "In", "Out", "spark", "sc", "dbutils", "sqlContext", STAND_IN_NAME)
 _USUAL_IMPORTS = ("np", "pd", "plt", "tf", "torch", "nn", "yaml", "requests", "kfp", "dsl", "ray", "dist")
 # These standard modules have names that nobody gives to a variable.
 _MODULES = {"os", "sys", "json", "re", "time", "subprocess", "math", "random", "logging", "shutil", "asyncio", "base64"}
 _IMPORT = re.compile(r"^\s*(?:import \w|from [\w.]+ import )", re.M)
+_DEFINES = re.compile(r"import |def ")
 _DEFINES_UNSEEN_NAMES = re.compile(r"^\s*%(?:run|load|store|pylab)\b|\bexec\(|\bglobals\(\)|import \*", re.M)
 _LEAVES_OUT = re.compile(r"^\s*(?:#\s*)?\.\.\.|\(\.\.\.\)", re.M)
 _STAND_IN = re.compile(r"(?i:my|your|some|custom|foo)|[A-Z_\d]+$")
+_MAX_GUESSES = 50  # each costs a pass over the code
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,21 @@ class _Undefined:
     where: Location
     piece: Text
     meant: str | None  # a name that differs by a typo
+    likely: str | None  # one that may be meant
 
 
 def check_python_names(context: Context) -> Iterator[Finding]:
     scripts = [script for script in context.page.scripts if script.language == "python"]
-    if context.is_dated or not any("import " in script.text.content for script in scripts):
-        return  # with no import at all, the code is no more than an excerpt
-    if context.page.cells:
+    if context.is_dated or not any(_DEFINES.search(script.text.content) for script in scripts):
+        return
+    if not any("import " in script.text.content for script in scripts):  # the code is no more than an excerpt
+        fences = [script.text for script in scripts if script.origin == "fence"]
+        undefined = _undefined_names(fences, set(), is_run_in_order=False)
+        yield from (_report(each, certain=False) for each in undefined if each.likely)
+    elif context.page.cells:
         yield from _in_notebook(context, [script.text for script in scripts if script.origin == "cell"])
     else:
-        yield from _in_fences(context, [script.text for script in scripts if script.origin == "fence"])
+        yield from _in_fences([script.text for script in scripts if script.origin == "fence"])
     for script in scripts:
         if script.origin == "file" and script.text.path.endswith((".md", ".mdx", ".rst")):
             yield from check_whole_program(script.text)
@@ -65,7 +72,7 @@ def _in_notebook(context: Context, cells: list[Text]) -> Iterator[Finding]:
         yield _report(each, certain=not _STAND_IN.match(each.name))
 
 
-def _in_fences(context: Context, fences: list[Text]) -> Iterator[Finding]:
+def _in_fences(fences: list[Text]) -> Iterator[Finding]:
     """A fence is often an excerpt, so only a typo or a missing import is an error."""
     if any(_DEFINES_UNSEEN_NAMES.search(fence.content) for fence in fences):
         return
@@ -76,6 +83,8 @@ def _in_fences(context: Context, fences: list[Text]) -> Iterator[Finding]:
         code = each.piece.content
         if each.meant:
             yield _report(each, certain=True)
+        elif each.likely:
+            yield _report(each, certain=False)
         elif _STAND_IN.match(each.name):
             continue
         elif _IMPORT.search(code):
@@ -94,7 +103,7 @@ def _is_import(undefined: _Undefined) -> bool:
 
 def _report(undefined: _Undefined, *, certain: bool) -> Finding:
     name, meant = undefined.name, undefined.meant
-    hint = f"; did you mean `{meant}`?" if meant else "; import it" if name in sys.stdlib_module_names else ""
+    hint = suggesting(meant or undefined.likely) or ("; import it" if name in sys.stdlib_module_names else "")
     edits = [Edit(undefined.where.line, name, meant)] if meant else []
     message = f"nothing on this page defines the Python name `{name}`{hint}"
     return finding("python-name", undefined.where, message, certain=certain, edits=edits)
@@ -127,10 +136,35 @@ def _undefined_names(pieces: Sequence[Text], given: set[str], *, is_run_in_order
     reported: set[str] = set()
     for line, name in undefined:
         # A name that is never read stands in a string annotation, which Python does not evaluate.
-        if name in read and name not in reported and (is_run_in_order or name not in bound):
+        if name not in read or name in reported:
+            continue
+        piece, row = origins[line - 1]
+        likely = _likely_meant(name, line, module, bound) if len(reported) < _MAX_GUESSES else None
+        if is_run_in_order or name not in bound or likely:
             reported.add(name)
-            piece, row = origins[line - 1]
-            yield _Undefined(name, piece.where(row), piece, _typo_for(name, unused))
+            yield _Undefined(name, piece.where(row), piece, None if name in bound else _typo_for(name, unused), likely)
+
+
+def _likely_meant(name: str, line: int, module: ast.Module, bound: set[str]) -> str | None:
+    """A name with two letters swapped, an attribute of that name, or a like parameter that is never read."""
+    swapped = (each for each in sorted(bound) if each != name and sorted(each) == sorted(name))
+    if len(name) > 4 and (meant := typo_of(name, swapped)):
+        return meant
+    nodes = [node for each in module.body if _spans(each, line) for node in ast.walk(each)]
+    if not name.islower() or any(isinstance(node, ast.Call) and ast.unparse(node.func) == name for node in nodes):
+        return None
+    for node in nodes:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == f"self.{name}" and not _spans(node, line):
+            return f"self.{name}"
+        if isinstance(node, ast.FunctionDef) and _spans(node, line):
+            unread = {each.arg for each in node.args.args} - _bound_and_read(node)[1] - {"self"}
+            if meant := nearest(name, sorted(unread), 0.55):
+                return meant
+    return None
+
+
+def _spans(statement: ast.stmt, line: int) -> bool:
+    return statement.lineno <= line <= (statement.end_lineno or 0)
 
 
 def _typo_for(name: str, unused: set[str]) -> str | None:
@@ -139,7 +173,7 @@ def _typo_for(name: str, unused: set[str]) -> str | None:
     return typo_of(name, comparable) if len(name) > 4 else None
 
 
-def _bound_and_read(module: ast.Module) -> tuple[set[str], set[str]]:
+def _bound_and_read(module: ast.AST) -> tuple[set[str], set[str]]:
     """The names that the code defines in any scope, and those that it reads."""
     bound: set[str] = set()
     read: set[str] = set()

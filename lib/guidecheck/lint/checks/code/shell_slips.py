@@ -135,6 +135,8 @@ def _slips_in(script: ParsedScript, words: list[Word]) -> Iterator[tuple[Word, s
         yield words[1], "a variable's name has only letters, digits and `_`, and no `$` where it is set"
     if program == "export" and len(words) == 3 and _IS_EMPTY.fullmatch(words[1].raw) and _IS_VALUE.match(words[2].raw):
         yield words[2], "an assignment has no space after its `=`"
+    if program == "export" and (flag := next((word for word in words[3:] if FLAG.fullmatch(word.raw)), None)):
+        yield flag, "`export` runs no program; drop it, or start a new line after the assignment"
     for word in words[1:] if program not in ("echo", "printf") else ():
         if not word.raw.isascii() and is_command(written(words)):
             if _TYPOGRAPHIC_FLAG.match(word.raw):

@@ -11,24 +11,16 @@ from itertools import pairwise
 from guidecheck.errors import Location
 from guidecheck.guides.shell.script import ParsedScript, parse_script
 from guidecheck.guides.shell.syntax import Part, SimpleCommand
+from guidecheck.lint.checks.code.variables import PLAIN_VARIABLE, VARIABLE, Variables
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.spelling import nearest, slip_of, typo_of
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
-_VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
-_PLAIN_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
 _MAKE_VARIABLE = re.compile(r"\$\(((?!PWD\))[A-Z][A-Z0-9_]+)\)")
 _PLAIN_PATH = re.compile(r"[\w.][\w./-]*")
 _ENCODES = re.compile(r"""\$\((echo -n|echo|printf ["']?%s["']?|printf|cat) +["']?([^|"']+?)["']? *\| *base64 *\)""")
 _FILTERS = ("cat", "sed", "envsubst", "yq", "jq", "awk", "grep", "sort", "head", "tail", "tr")
-_RUNS_ELSEWHERE = ("echo", "printf", "ssh", "sed", "awk", "envsubst", "srun", "torchrun", "mpirun", "[", "[[", "test")
-_SET_ELSEWHERE = re.compile(
-    r"HOME|PWD|USER|PATH|SHELL|OPTARG|GOPATH|TMPDIR|LD_\w+|PYTHONPATH|(?:SLURM|GITHUB|XDG|CONDA)_\w+|RANDOM|UID|HOSTNAME|KUBECONFIG|GOOGLE_CLOUD_PROJECT|DEVSHELL_.*|(?:YOUR|MY)_.*|.*(?:TOKEN|KEY|PASSWORD)"
-)
-_SET_PER_FORGOTTEN = 2
 _BYTES_PER_BASE64_LINE = 57
-_MAX_VARIABLES = 200  # comparing them is quadratic
 
 
 @dataclass(frozen=True)
@@ -46,7 +38,7 @@ def check_shell_state(context: Context) -> Iterator[Finding]:
     for script in scripts:
         for commands in script.pipelines():
             yield from state.follow(_Pipeline(script, commands))
-    yield from _misspelt_variables(context, scripts, state.assigned)
+    yield from Variables(context, scripts, set(state.assigned), state.exported).check()
 
 
 def _words(command: SimpleCommand) -> list[str]:
@@ -67,7 +59,7 @@ class _State:
     def __init__(self, context: Context) -> None:
         self.assigned: dict[str, str] = {}
         self._context = context
-        self._exported: set[str] = set()
+        self.exported: set[str] = set()
         self._exports_all = False
         self._folder: str | None = "."  # None once it cannot be followed
         self._written: dict[str, str] = {}  # by path from the first folder, the text of the files that the page writes
@@ -91,7 +83,7 @@ class _State:
         if is_export or len(assignments) == len(words):
             self.assigned.update({match[1]: match[2].strip("\"'") for match in assignments})
         if is_export:
-            self._exported.update(word.partition("=")[0] for word in words[1:])
+            self.exported.update(word.partition("=")[0] for word in words[1:])
         sets_all = words[:1] == ["set"] and re.search(r"-\w*a|allexport", " ".join(words))
         self._exports_all |= bool(sets_all) or words[:1] in (["source"], ["."], ["eval"])
 
@@ -148,11 +140,11 @@ class _State:
     def _unexported(self, pipeline: _Pipeline, envsubst: SimpleCommand) -> Iterator[Finding]:
         words = _words(envsubst)
         given = {word.partition("=")[0] for word in words if "=" in word}
-        hidden = self.assigned.keys() - self._exported - given
+        hidden = self.assigned.keys() - self.exported - given
         if self._exports_all or not hidden:
             return
-        only = set(_VARIABLE.findall(" ".join(words[words.index("envsubst") :])))
-        used = {plain or braced for plain, braced in _PLAIN_VARIABLE.findall(self._input_of(pipeline, envsubst))}
+        only = set(VARIABLE.findall(" ".join(words[words.index("envsubst") :])))
+        used = {plain or braced for plain, braced in PLAIN_VARIABLE.findall(self._input_of(pipeline, envsubst))}
         for name in sorted(hidden & used & (only or used)):
             message = f"`{name}` is not exported, so `envsubst` replaces it by nothing; write `export {name}=`"
             yield finding("shell-state", pipeline.locate(envsubst.offset), message)
@@ -177,55 +169,9 @@ class _State:
                 r": +$", pipeline.script.text.content[max(part.offset - 9, 0) : part.offset]
             ):
                 continue
-            value = _PLAIN_VARIABLE.sub(lambda name: self.assigned.get(name[1] or name[2], name[0]), encodes[2])
+            value = PLAIN_VARIABLE.sub(lambda name: self.assigned.get(name[1] or name[2], name[0]), encodes[2])
             is_known = encodes[1] != "cat" and not re.search(r"[$<`]", value)
             is_long = is_known and len(value.encode(errors="replace")) + (encodes[1] == "echo") > _BYTES_PER_BASE64_LINE
             if is_long or encodes[1] == "cat":
                 message = "`base64` breaks a value over 57 bytes into lines, which breaks this YAML; add `-w0`"
                 yield finding("shell-state", pipeline.locate(part.offset), message, certain=is_long)
-
-
-def _misspelt_variables(context: Context, scripts: list[ParsedScript], assigned: dict[str, str]) -> Iterator[Finding]:
-    """Reports a variable that nothing sets, where one of nearly that name is set."""
-    first_uses: dict[str, Location] = {}
-    for script in scripts if assigned else ():
-        for match in _PLAIN_VARIABLE.finditer(script.text.content):
-            if (name := match[1] or match[2]) not in assigned and name not in first_uses:
-                first_uses[name] = script.text.where(script.row_at(match.start()))
-    if not first_uses or max(len(first_uses), len(assigned)) > _MAX_VARIABLES:
-        return
-    source = "\n".join(row for path in context.page.files for row in context.editor.rows(path))
-    bare_words = set(re.findall(r"(?<![\w${])\w+", source))  # prose, `read` and `for` name a variable without `$`
-    expanded = set(_VARIABLE.findall(source))
-    constants = [name for name in assigned if name.isupper()]
-    unused = [name for name in constants if name not in expanded]
-    forgotten = _forgotten(context, first_uses.keys() - bare_words, expanded & assigned.keys())
-    for name, where in first_uses.items():
-        if name in bare_words:
-            continue
-        if name.islower():  # such a name is often for the reader to replace
-            meant = nearest(name, (each for each in assigned if each not in expanded), 0.8) if "_" in name else None
-            if meant:
-                message = f"nothing sets `{name}`; the page sets `{meant}`, and never uses that"
-                yield finding("shell-state", where, message, certain=False)
-        elif meant := typo_of(name, constants) or slip_of(name, unused):
-            message = f"nothing sets `{name}`; did you mean `{meant}`?"
-            yield finding("shell-state", where, message, certain=not context.is_dated)
-        elif meant := nearest(name, unused, 0.75):
-            message = f"nothing sets `{name}`; the page sets `{meant}`, and never uses that"
-            yield finding("shell-state", where, message, certain=False)
-        elif name in forgotten:
-            message = f"nothing sets or mentions `{name}`, though the page sets its other variables"
-            yield finding("shell-state", where, message, certain=False)
-
-
-def _forgotten(context: Context, unset: set[str], set_and_used: set[str]) -> set[str]:
-    """The few unset variables that commands are given, on a page that sets most of its own."""
-    commands = context.page.commands
-    if not unset or context.is_dated or any(each.words[0] in ("source", ".", "eval") for each in commands):
-        return set()
-    local = (each for each in commands if each.words[0] not in _RUNS_ELSEWHERE and "--" not in each.words)
-    words = (word for each in local for word in each.words if " " not in word)
-    given = {plain or braced for word in words for plain, braced in _PLAIN_VARIABLE.findall(word)}
-    names = {name for name in unset & given if not _SET_ELSEWHERE.fullmatch(name)}
-    return names if len(names) * _SET_PER_FORGOTTEN <= len(set_and_used) else set()

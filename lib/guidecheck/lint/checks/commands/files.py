@@ -10,7 +10,6 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -18,27 +17,14 @@ from pathlib import Path
 from guidecheck.errors import Location
 from guidecheck.guides.model import Command
 from guidecheck.lint.checkout import Checkout
-from guidecheck.lint.checks.commands.inputs import files_named, files_read, operands_read
+from guidecheck.lint.checks.commands.inputs import MAKES_FILE, files_read, may_be_made, operands_read
 from guidecheck.lint.checks.commands.make import check_make
 from guidecheck.lint.checks.commands.usage import Usage
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.spelling import nearest, slip_of, suggesting
+from guidecheck.lint.spelling import slip_of, suggesting
 
-_STAND_IN = re.compile(
-    r"(?i:path[-_/]?to|(?:^|[/_-])(?:your|my|some|foo|xx+|custom|file(?:name)?)[\W_]|(?:^|/)my\w*values)|[A-Z]{3}|\.\.\."
-)
-_BUILT = re.compile(
-    r"(?:^|/)(?:bin|build|dist|out|_?outputs?|target|tmp|\w*env|results?|logs?|generated|rendered)(?:/|$)"
-)
 _ON_ANY_MACHINE = re.compile(r"/(?:etc|usr|var|opt|home|root|tmp|mnt|dev|proc|sys|run|bin|lib|app|data|workspace)/")
-# A line that names a file in one of these ways has the reader make it.
-_MAKES_FILE = re.compile(
-    r"(?i)>|\btee\b| -o|--out|wget|curl|\b(?:cp|mv|touch|vim?|nano|cat|open)\b|title=|file=|name=|writefile"
-    r"|creat|sav|writ|download|generat|produc|prepar|cop[yi]"
-)
-# A caption, a link or a sentence in another script may offer a file for saving under its bare name.
-_OFFERS_FILE = re.compile(r"(?i)^\W*\S+\W*$|:\W*$|named|called|following|below|\]\(|[^\x00-\u2fff]")
 # After one of these, the reader has files that lint cannot see, or is on another machine.
 _LEAVES_REPOSITORY = re.compile(
     r"git (?:clone|checkout|switch|submodule)|gh repo|tar |unzip |helm (?:pull|fetch|create)|ssh |\S+ (?:init|new)\b"
@@ -62,18 +48,10 @@ def check_files(context: Context, usages: list[Usage]) -> Iterator[Finding]:
         folders = (folder for flag, folder in pairwise(command.words) if flag == "-C")
         if command.words[0] == "make" and all(_is_own_folder(context.checkout, each) for each in folders):
             yield from check_make(context, context.checkout, command)
-    followed = set(map(id, commands))
     for command in context.page.commands:
         usage = by_command.get(id(command))
         for name in operands_read(command, usage):
             yield from _check_stray_start(context.checkout, name, line_of(command, name))
-        if command.guarded:
-            continue
-        read = files_read(command, usage)
-        for name in read if id(command) not in followed else ():
-            yield from files.check_wherever_reader_is(name, line_of(command, name))
-        for name in (each for each in files_named(command) if each not in read):
-            yield from files.check_named(name, line_of(command, name), is_followed=id(command) in followed)
 
 
 def _check_stray_start(checkout: Checkout, name: str, where: Location) -> Iterator[Finding]:
@@ -105,7 +83,7 @@ def _check_after_cd(
                 others = (
                     row for line, row in enumerate(context.editor.rows(command.where.path)) if line not in command.lines
                 )
-                is_made = any(name in row and _MAKES_FILE.search(row) for row in others)
+                is_made = any(name in row and MAKES_FILE.search(row) for row in others)
                 is_elsewhere = found and (folders[0] in found[0].parents or ("/" in path and command.words[0] != "cd"))
                 if is_elsewhere and not os.path.exists(folders[0] / name) and not is_made:
                     message = f"`{inner}` has no `{name}`; did you mean `{checkout.shown(found[0])}`?"
@@ -154,9 +132,9 @@ class _Files:
 
     def check(self, name: str, where: Location) -> Iterator[Finding]:
         checkout, inner = self._checkout, _inside(self._checkout, name)
-        if not inner or _STAND_IN.search(inner) or _BUILT.search(inner) or self._is_known_to_page(name, where):
+        if not inner or self._is_known_to_page(name, where) or os.path.exists(self._folder / name):
             return
-        if os.path.exists(self._folder / name) or self._may_be_made(inner):
+        if may_be_made(self._context, checkout, inner, self._reading_lines):
             return
         if checkout.has_path_ending_in(inner):
             yield from self._check_start(name, inner, where)
@@ -170,36 +148,6 @@ class _Files:
         elif self._is_self_contained:
             certain = "/" in inner and not self._context.mentions(posixpath.basename(inner))
             yield finding("missing-file", where, message, certain=certain)
-        elif meant and not checkout.is_website and inner.count("/") > 1:  # its folders are wrong from the first on
-            yield finding("missing-file", where, message, certain=False)
-        elif not checkout.is_website and (renamed := self._under_renamed_folder(inner)):
-            message = f"neither this page nor the repository has `{name}`; did you mean `{renamed}`?"
-            yield finding("missing-file", where, message, certain=False)
-
-    def check_wherever_reader_is(self, name: str, where: Location) -> Iterator[Finding]:
-        """Warns of a missing path whose first two folders are so like the repository's that it must mean those."""
-        inner = _inside(self._checkout, name)
-        if inner.count("/") > 1 and os.path.isdir(self._checkout.root.joinpath(*inner.split("/")[:2])):
-            found = self.check(name, where) if not self._checkout.has_path_ending_in(inner) else ()
-            yield from (replace(each, severity="warning") for each in found)
-
-    def check_named(self, name: str, where: Location, *, is_followed: bool) -> Iterator[Finding]:
-        """Warns of a file that an unknown program is given, if its path leads into one of the repository's folders."""
-        inner = _inside(self._checkout, name)
-        folder = self._deepest_folder(inner) if inner and not self._checkout.has_path_ending_in(inner) else None
-        is_anchored = folder and (("/" in inner and is_followed) or inner.count("/") > 1 or self._meant(inner, folder))
-        if is_anchored and not self._checkout.is_website:
-            self._reading_lines.add(where.line)
-            yield from (replace(each, severity="warning") for each in self.check(name, where))
-
-    def _under_renamed_folder(self, inner: str) -> str | None:
-        """The path that exists if its first folder is exchanged for one of a like name."""
-        top, _, rest = inner.partition("/")
-        for start in self._checkout.repository.folders_above(self._folder) if rest else ():
-            holders = (each for each in sorted(os.listdir(start)) if os.path.exists(start / each / rest))
-            if meant := nearest(top, holders, 0.6):
-                return self._checkout.shown(start / meant / rest)
-        return None
 
     def _check_start(self, name: str, inner: str, where: Location) -> Iterator[Finding]:
         """Warns of a path that only exists further down, on a page that has not sent its reader there."""
@@ -234,21 +182,6 @@ class _Files:
             return True
         is_sent = any(document.sent_at == command.where for document in page.documents)
         return is_sent and not any(link.target == name for link in page.unread)
-
-    def _may_be_made(self, inner: str) -> bool:
-        """Whether the page may have its reader make the file, or a folder on the way to it."""
-        name, top = posixpath.basename(inner), inner.partition("/")[0]
-        if "." not in name:  # a folder's name alone, such as `base`, is an everyday word
-            name = "/".join(inner.split("/")[-2:])
-        for line, row in enumerate(self._context.editor.rows(self._context.page.path)):
-            times_read = line in self._reading_lines
-            if row.count(name) > times_read and (
-                _MAKES_FILE.search(row) or (name == inner and _OFFERS_FILE.search(row))
-            ):
-                return True
-            if top in row and line not in self._reading_lines and re.search(r"mkdir|--out| -o|\b(?:cp|mv) ", row):
-                return True
-        return self._checkout.ignores(inner)
 
     def _deepest_folder(self, inner: str) -> Path | None:
         """The repository's folder that the path gets furthest into. A README's bare names start in its own."""

@@ -63,7 +63,7 @@ def check_helm(context: Context, usages: list[Usage]) -> Iterator[Finding]:
 
 
 def _check_operands(usage: Usage) -> Iterator[Finding]:
-    values = " ".join(value for _, value, _ in usage.flags)
+    values = " ".join(value for _, value, _ in usage.flags).replace("${", "")
     if usage.verb not in _OPERANDS or not usage.is_literal or usage.has("help") or re.search(r"[{<\[]|\.\.\.", values):
         return
     is_named_by_flag = usage.has("generate-name", "name-template")

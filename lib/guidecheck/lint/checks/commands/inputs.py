@@ -1,24 +1,32 @@
-"""Tells which words of a command are files that it reads."""
+"""Tells which words of a command are files that it reads, and which files a page may have its reader make."""
 
 from __future__ import annotations
 
+import posixpath
 import re
 from itertools import pairwise
 
 from guidecheck.guides.model import Command
+from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.commands.usage import Usage
+from guidecheck.lint.context import Context
 
 _PLAIN_PATH = re.compile(r"(?:\.{1,2}/)*\w[\w./-]*")
 _STARTS_WITH_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.[a-z]+/")
 _INTERPRETER = re.compile(r"(?:ba|z)?sh|source|python[\d.]*")
-_SOURCE_FILE = re.compile(
-    r"(?:.*=|@|file://)?([\w./-]+\.(?:ya?ml|sh|py|sbatch|slurm|json|toml|tf|go)|[\w./-]*Dockerfile[\w.]*)"
+_STAND_IN = re.compile(
+    r"(?i:path[-_/]?to|(?:^|[/_-])(?:your|my|some|foo(?:bar)?|xx+|custom|file(?:name)?)[\W_]|(?:^|/)my\w*values)|[A-Z]{3}|\.\.\."
 )
-_WRITES_OR_LOOKS_ELSEWHERE = re.compile(
-    r"echo|printf|touch|tee|rm|mv|cp|scp|ssh|git|wget|gsutil|sed|grep|find|vim?|nano|code|export|ln|tar|zip"
+_BUILT = re.compile(
+    r"(?:^|/)(?:bin|build|dist|out|_?outputs?|target|tmp|\w*env|results?|logs?|generated|rendered)(?:/|$)"
 )
-_NAMES_OUTPUT = re.compile(r"-[oO]|-.*(?:out|save|dest|log|result|export|dump|report|kubeconfig|target|write).*")
-_RUNS_ELSEWHERE = ("exec", "run", "cp", "--")
+# A line that names a file in one of these ways has the reader make it.
+MAKES_FILE = re.compile(
+    r"(?i)>|\btee\b| -o|--out|wget|curl|\b(?:cp|mv|touch|vim?|nano|cat|open)\b|title=|file=|name=|writefile"
+    r"|creat|sav|writ|download|generat|produc|prepar|cop[yi]"
+)
+# A caption, a link or a sentence in another script may offer a file for saving under its bare name.
+_OFFERS_FILE = re.compile(r"(?i)^\W*\S+\W*$|:\W*$|named|called|following|below|\]\(|[^\x00-\u2fff]")
 
 
 def files_read(command: Command, usage: Usage | None) -> list[str]:
@@ -48,18 +56,18 @@ def operands_read(command: Command, usage: Usage | None) -> list[str]:
     return names
 
 
-def files_named(command: Command) -> list[str]:
-    """The relative paths of source files among the words of any program, apart from those that it seems to write."""
-    program = command.words[0]
-    if _WRITES_OR_LOOKS_ELSEWHERE.fullmatch(program) or (
-        program != "uv" and not {*command.words[1:]}.isdisjoint(_RUNS_ELSEWHERE)
-    ):
-        return []
-    found = (
-        _SOURCE_FILE.fullmatch(word)
-        for before, word in pairwise(command.words)
-        if not _NAMES_OUTPUT.fullmatch(before) and not _NAMES_OUTPUT.fullmatch(word.partition("=")[0])
-    )
-    return [
-        each[1] for each in found if each and _PLAIN_PATH.fullmatch(each[1]) and not _STARTS_WITH_HOST.match(each[1])
-    ]
+def may_be_made(context: Context, checkout: Checkout, path: str, reading_lines: set[int]) -> bool:
+    """Whether the path is a stand-in, or a build or the reader may make it or a folder on the way to it."""
+    if _STAND_IN.search(path) or _BUILT.search(path):
+        return True
+    name, top = posixpath.basename(path), path.partition("/")[0]
+    if "." not in name:  # a folder's name alone, such as `base`, is an everyday word
+        name = "/".join(path.split("/")[-2:])
+    makes_top = re.compile(rf"(?:mkdir|--out| -o|\b(?:cp|mv)(?= \S)).*[ =/]{re.escape(top)}(?![\w.-])")
+    for line, row in enumerate(context.editor.rows(context.page.path)):
+        times_read = line in reading_lines
+        if row.count(name) > times_read and (MAKES_FILE.search(row) or (name == path and _OFFERS_FILE.search(row))):
+            return True
+        if top in row and line not in reading_lines and makes_top.search(row[:1000]):
+            return True
+    return checkout.ignores(path)

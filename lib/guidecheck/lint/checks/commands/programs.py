@@ -13,7 +13,9 @@ from guidecheck.lint.checks.commands.arguments import check_arguments, check_unr
 from guidecheck.lint.checks.commands.files import check_files
 from guidecheck.lint.checks.commands.helm import check_helm
 from guidecheck.lint.checks.commands.kustomizations import check_kustomization
+from guidecheck.lint.checks.commands.paths import check_paths
 from guidecheck.lint.checks.commands.rooted import check_rooted_paths
+from guidecheck.lint.checks.commands.tools import check_tool
 from guidecheck.lint.checks.commands.usage import Usage, read_usage
 from guidecheck.lint.checks.kubectl.effects import check_kubectl, check_large_definitions
 from guidecheck.lint.checks.kubectl.fields import check_fields
@@ -35,13 +37,15 @@ def check_commands(context: Context) -> Iterator[Finding]:
     usages = [usage for command in context.page.commands if (usage := read_usage(command))]
     for found in _check_usages(context, usages):
         yield context.softened(found)
-    yield from check_files(context, [usage for usage in usages if usage.is_understood])
+    missing = [*check_files(context, [usage for usage in usages if usage.is_understood]), *check_rooted_paths(context)]
+    explained = {each.line for each in missing} | {remark.where.line for remark in context.page.remarks}
+    yield from (*missing, *(each for each in check_paths(context) if each.line not in explained))
     for command in context.page.commands:
         yield from check_arguments(context, command)
+        yield from check_tool(context, command)
         if command.words[0] == "curl":
             yield from _check_json_body(context, command)
     yield from check_unread_commands(context)
-    yield from check_rooted_paths(context)
     yield from check_kustomization(context)
     forwarded = list(_check_forwarded_ports(context))
     yield from forwarded or _check_swapped_ports(context)

@@ -38,14 +38,14 @@ def _check_value(usage: Usage, name: str, value: str, where: Location) -> Iterat
         yield finding("command-usage", where, "the start of the command stands twice")
     elif name == "output":
         yield from _check_format(value, where)
-    elif value and not is_placeholder(value) and (message := _refusal(name, value)):
+    elif value and not is_placeholder(value) and (message := _refusal(usage.verb, name, value)):
         yield finding("command-usage", where, message)
 
 
-def _refusal(name: str, value: str) -> str | None:
+def _refusal(verb: str, name: str, value: str) -> str | None:
     if name == "from-literal" and "=" not in value:
         return "`--from-literal` takes `KEY=VALUE`"
-    if name == "for" and not _WAITS_FOR.fullmatch(value):
+    if (verb, name) == ("wait", "for") and not _WAITS_FOR.fullmatch(value):
         return f"`--for` takes `condition=NAME`, `jsonpath=...`, `create` or `delete`, and not `{value}`"
     if name == "kustomize" and value.endswith((".yaml", ".yml")):
         return "`-k` takes a folder, and not a file"

@@ -71,6 +71,10 @@ def _wrong_operands(usage: Usage) -> str | None:
         return f"`kubectl {verb}` needs a resource type, such as `pods`"
     if verb in ("logs", "exec", "port-forward") and len(operands) > 1 and _is_type_before_name(operands):
         return f"`kubectl {verb}` takes `{operands[0]}` for a pod's name; write `{operands[0]}/{operands[1]}`"
+    if verb == "get" and operands[:1] == ["logs"]:
+        return "there is no resource type `logs`; write `kubectl logs`"
+    if verb == "port-forward" and len(operands) == 3 and operands[1] == operands[2]:
+        return f"this forwards the port {operands[1]} twice; write `{operands[1]}:{operands[2]}`"
     if verb == "wait" and operands and not usage.has("for"):
         return "`kubectl wait` needs `--for`"
     if verb in ("get", "describe") and operands[1:] and _is_group(*operands[:2]):

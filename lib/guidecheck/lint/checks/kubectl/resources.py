@@ -12,7 +12,7 @@ from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Edit, Finding, finding
 from guidecheck.lint.schemas.catalog import is_built_in, resource_names, schemas_of, served_kinds
 from guidecheck.lint.schemas.definitions import OwnDefinitions, Schema
-from guidecheck.lint.spelling import listed, typo_of
+from guidecheck.lint.spelling import listed, nearest, typo_of
 
 VERBS_WITH_TYPE = ("get", "describe", "delete", "edit", "patch", "label", "annotate", "wait", "scale")
 # Other projects have kinds of these names too.
@@ -25,6 +25,7 @@ _CONDITIONS = {
     "Pod": ("Ready", "ContainersReady", "Initialized", "PodScheduled", "PodReadyToStartContainers", "DisruptionTarget"),
     **dict.fromkeys(("StatefulSet", "DaemonSet", "Service", "Secret", "ConfigMap"), ()),
 }
+_LONG_TYPE = 25  # letters from which a type is hardly so like another by chance
 _GUESSED_CONDITIONS = ("ready", "available", "complete", "completed", "running", "succeeded")
 
 
@@ -94,7 +95,8 @@ def _misspelt_type(context: Context, usage: Usage, written: str) -> Iterator[Fin
         return
     own_kinds = context.checkout.index(OwnDefinitions).kinds() if context.checkout else []
     own_types = {word for kind in own_kinds for word in resource_names(kind)}
-    meant = None if written in own_types else typo_of(written, types | own_types)
+    known = sorted(types | own_types) if written not in own_types else []
+    meant = typo_of(written, known) or (nearest(written, known, 0.93) if len(written) > _LONG_TYPE else None)
     if meant and (meant.rstrip("es") != written.rstrip("es") or meant in _bundled_kinds()):  # else it is a rare plural
         where = line_of(usage.command, usage.operands[0])
         message = f"there is no resource type `{written}`; did you mean `{meant}`?"

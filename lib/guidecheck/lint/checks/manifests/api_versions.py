@@ -11,10 +11,12 @@ from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Edit, Finding, finding
 from guidecheck.lint.schemas.catalog import Choice, served_kinds, versions_serving
 from guidecheck.lint.schemas.definitions import OwnDefinitions
+from guidecheck.lint.schemas.validate import is_placeholder
 from guidecheck.lint.spelling import listed, nearest
 from guidecheck.objects import group_of
 
 _STABLE = re.compile(r"(?:.*/)?v\d")
+_ONCE_IN_CORE = ("Route", "DeploymentConfig", "BuildConfig", "ImageStream", "Template", "Project")  # on OpenShift
 
 
 def check_unknown_kind(context: Context, document: Document, choice: Choice | None) -> Iterator[Finding]:
@@ -47,7 +49,17 @@ def _in_bundled_group(context: Context, document: Document, choice: Choice) -> I
         else:
             yield finding("unknown-kind", where, message, certain=is_current)
     else:
-        yield from _misspelt_kind(context, document, [name for each, name in served_kinds() if each == api_version])
+        kinds = [name for each, name in served_kinds() if each == api_version]
+        yield from list(_misspelt_kind(context, document, kinds)) or _lost_group(context, document)
+
+
+def _lost_group(context: Context, document: Document) -> Iterator[Finding]:
+    """Warns of a custom kind with a bare version, which is one of Kubernetes' core group."""
+    api_version, kind = document.body["apiVersion"], document.body["kind"]
+    is_object = document.name and "spec" in document.body and not is_placeholder(kind)
+    if is_object and "/" not in api_version and kind not in _ONCE_IN_CORE and not context.is_dated:
+        message = f"Kubernetes has no {kind} in `{api_version}`; put the kind's API group before the version"
+        yield finding("unknown-kind", document.locate(("apiVersion",)), message, certain=False)
 
 
 def _misspelt_kind(context: Context, document: Document, kinds: list[str]) -> Iterator[Finding]:

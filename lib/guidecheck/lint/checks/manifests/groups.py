@@ -9,11 +9,12 @@ from typing import Any
 
 from guidecheck.lint.context import Context, Section
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.schemas.catalog import resource_names, served_kinds
+from guidecheck.lint.schemas.catalog import is_built_in, resource_names, served_kinds, versions_serving
 from guidecheck.lint.spelling import listed, typo_of
 
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 _KUBECTL_VERBS = ("apply", "describe", "edit", "exec", "logs", "read", "write", "view")
+_STABLE_VERSIONS = ("v1", "apps/v1", "batch/v1")
 _CORE = '""'
 _KUBERNETES_OWN = ("", "apps", "batch", "autoscaling", "policy")
 
@@ -95,6 +96,12 @@ def _check_reference(context: Context, reference: Section) -> Iterator[Finding]:
         if meant and str(kind).lower() in _resources_by_group()[meant]:
             message = f"there is no {kind} in the API group `{group}`; write `{meant}`"
             yield finding("unknown-kind", reference.locate(key), message, certain=False)
+    version = reference.value.get("apiVersion")
+    homes = [each for each in versions_serving(str(kind)) if is_built_in(each)] if isinstance(version, str) else []
+    is_reference = reference.value.keys().isdisjoint(("metadata", "spec")) and not context.is_dated
+    if homes and is_reference and version in _STABLE_VERSIONS and version not in homes:
+        message = f"there is no {kind} in `{version}`; it is in {listed(homes)}"
+        yield finding("unknown-kind", reference.locate("apiVersion"), message, certain=False)
     is_backend = reference.path[-2:-1] == ("backendRefs",) and reference.document.kind in ("HTTPRoute", "GRPCRoute")
     if is_backend and kind in ("InferencePool", "ServiceImport") and "group" not in reference.value:
         message = f"this backend has no `group`, so the route looks for the {kind} among Kubernetes' core kinds"

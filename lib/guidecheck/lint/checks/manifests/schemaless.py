@@ -19,6 +19,10 @@ from guidecheck.objects import FieldPath, dig, dig_dicts, format_path, group_of
 
 # By convention a field with such a name holds a mapping, and is left out when it has nothing to hold.
 _NEVER_EMPTY = re.compile(r"\w+(?:Ref|Spec|Template|Selector|Config|Policy|Strategy)|spec|template|metadata|preference")
+_USUAL_PAIR = re.compile(  # a field, and one that it usually holds
+    r"(?:\w+Ref|ref) (?:name|kind|key)|\w*[sS]elector match\w+|resources (?:limits|requests)|valueFrom \w+Ref"
+    r"|(?:limits|requests) (?:cpu|memory|\S+/gpu)|metadata (?:name|labels|annotations)|(?:labels|annotations) \S+/\S+"
+)
 # The way from a Pod to a field of the same type.
 _USUAL_PARTS = {
     **{key: ("spec", "affinity", key) for key in ("nodeAffinity", "podAffinity", "podAntiAffinity")},
@@ -47,8 +51,8 @@ def check_without_schema(context: Context, document: Document) -> Iterator[Findi
         if "spec" in section.path or not section.path:
             yield from _check_pod(context, section)
         yield from _check_usual_parts(section)
-        if is_custom_resource and not context.is_part_of_bundle:
-            yield from _lost_indentation(context, section)
+        if not context.is_part_of_bundle:
+            yield from _lost_indentation(context, section, is_whole=is_custom_resource)
 
 
 def _check_pod(context: Context, pod: Section) -> Iterator[Finding]:
@@ -85,11 +89,12 @@ def _check_usual_parts(section: Section) -> Iterator[Finding]:
         yield from check_amounts(section)
 
 
-def _lost_indentation(context: Context, section: Section) -> Iterator[Finding]:
+def _lost_indentation(context: Context, section: Section, *, is_whole: bool) -> Iterator[Finding]:
     """Reports an empty field whose next line, at the same depth, was most likely meant to be inside it."""
-    for key, following in pairwise(section.value):
-        if section.value[key] is None and _NEVER_EMPTY.fullmatch(key):
+    for key, following in (pair for pair in pairwise(section.value) if section.value[pair[0]] is None):
+        is_sure = is_whole and bool(_NEVER_EMPTY.fullmatch(key))
+        if is_sure or _USUAL_PAIR.fullmatch(f"{key} {following}"):
             where, next_where = section.locate(key), section.locate(following)
             if next_where.line == where.line + 1 and context.editor.row(where).rstrip().endswith(":"):
                 message = f"`{format_path((*section.path, key))}` is empty; indent `{following}` if it belongs inside"
-                yield finding("missing-field", next_where, message, certain=not context.is_dated)
+                yield finding("missing-field", next_where, message, certain=is_sure and not context.is_dated)

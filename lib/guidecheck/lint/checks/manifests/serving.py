@@ -80,9 +80,10 @@ def _check_requests(context: Context) -> Iterator[Finding]:
     rest = _ASKED_MODEL.sub("", whole)
     served = [name for name in _SERVED_MODEL.findall(rest) if not is_placeholder(name) and not name.startswith("-")]
     sent = {line for command in context.page.commands for line in range(command.lines[0], command.lines[-1] + 12)}
+    likeness = 0.5 if len(set(served)) > 1 else 0
     for line, name in dict.fromkeys(asked) if served else ():
         is_known = re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-]|\.\w)|(?:hf://|/){re.escape(name)}$", rest, re.M)
-        if line in sent and not is_known and not is_placeholder(name) and (meant := nearest(name, served, 0.5)):
+        if line in sent and not is_known and not is_placeholder(name) and (meant := nearest(name, served, likeness)):
             message = f"this request asks for the model `{name}`, but the page serves `{meant}`"
             yield finding("undefined-name", Location(context.page.path, line), message, certain=False)
             return

@@ -40,7 +40,7 @@ class Inventory:
         self.context = context
         self._defined: dict[str, dict[str, list[Document]]] = defaultdict(dict)
         for document in context.objects:
-            name = document.name or f"{dig(document.body, 'metadata', 'generateName')}*"
+            name = document.name or f"{dig(document.body, 'metadata', 'generateName') or ''}*"
             self._defined[document.kind].setdefault(name, []).append(document)
         self.uses = [*uses_in_manifests(context), *uses_in_commands(context, [*self._defined, "Job", "Pod"])]
         self._referred_to = {(use.kind, use.name) for use in self.uses if use.section}

@@ -6,17 +6,18 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from guidecheck.errors import Location
 from guidecheck.guides.model import Command
-from guidecheck.lint.checkout import Checkout
+from guidecheck.lint.checkout import Checkout, package_description
 from guidecheck.lint.checks.commands.usage import PROGRAMS, flags_known_to
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import nearest, suggesting
 
-_LONG_FLAG = re.compile(r"--([a-z][a-z0-9]*(?:[-_][a-z0-9]+)+)(?:=.*)?", re.S)
+_LONG_FLAG = re.compile(r"--([a-z][a-z0-9]+(?:[-_][a-z0-9]+)*)(?:=.*)?", re.S)
 # Libraries add these, so a program's own sources need not spell them out.
 _FROM_LIBRARIES = re.compile(
     r"(?:zap|log|logging|leader-elect|tls|authentication|authorization|requestheader|kube-api|audit|etcd|no)[-_].*"
@@ -27,31 +28,31 @@ _PASSES_FLAGS_ON = re.compile(r"\$\{?[@*]|\+=\(|^[ \t]*(?:source|\.) .*(?:arg|op
 
 
 def check_own_flags(context: Context, checkout: Checkout, vocabulary: Vocabulary) -> Iterator[Finding]:
-    for program, word, where in _flags_of_own_programs(context, checkout):
-        flag = _LONG_FLAG.fullmatch(word)
-        if not flag or _FROM_LIBRARIES.fullmatch(flag[1]) or flag[1] in flags_known_to("kubectl"):
-            continue
-        if all(map(vocabulary.lacks, _spellings_of(flag[1]))):
-            meant = nearest(flag[1], (each for each in vocabulary.starting_like(flag[1]) if "-" in each), 0.8)
-            message = f"the sources of `{program}` have no flag `--{flag[1]}`"
+    flags = [
+        (program, flag[1], where)
+        for program, word, where in _flags_of_own_programs(context, checkout)
+        if (flag := _LONG_FLAG.fullmatch(word))
+        and not (_FROM_LIBRARIES.fullmatch(flag[1]) or flag[1] in flags_known_to("kubectl"))
+    ]
+    for program, flag, where in (each for each in flags if vocabulary.lacks_in_any_style(each[1])):
+        alike = (each for each in vocabulary.starting_like(flag) if "-" in each)
+        meant = vocabulary.flag_like(flag) or nearest(flag, alike, 0.8)
+        # A flag of one word is more often inherited from a library, or belongs to a program that lives elsewhere.
+        if meant or not flag.isalnum():
+            message = f"the sources of `{program}` have no flag `--{flag}`"
             yield finding("unknown-term", where, message + suggesting(meant, "--"), certain=False)
     for command in context.page.commands:
         yield from _check_script(checkout, command)
 
 
-def _spellings_of(flag: str) -> tuple[str, ...]:
-    """The flag, and the names of the fields from which a library may derive it."""
-    words = re.split(r"[-_]", flag)
-    camel = "".join(map(str.capitalize, words))
-    return flag, "_".join(words), camel, camel[0].lower() + camel[1:]
-
-
 def _flags_of_own_programs(context: Context, checkout: Checkout) -> Iterator[tuple[str, str, Location]]:
     for command in context.page.commands:
         program = posixpath.basename(command.words[0])
+        if program == "kubectl" and command.words[1:2] and command.words[1] in checkout.repository.names:
+            program = command.words[1]  # a plugin
         if program not in PROGRAMS and any(word.startswith("--") for word in command.words):
-            # After `--` or in quotes, a flag is for another program.
-            own_words = command.words[: (*command.words, "--").index("--")]
+            # After `--` or a script's name, a flag is for another program.
+            own_words = takewhile(lambda word: word != "--" and not word.endswith(".py"), command.words)
             if _is_own_program(checkout, program):
                 yield from ((program, word, line_of(command, word)) for word in own_words)
     for section in context.sections:
@@ -63,9 +64,14 @@ def _flags_of_own_programs(context: Context, checkout: Checkout) -> Iterator[tup
 
 
 def _is_own_program(checkout: Checkout, program: str) -> bool:
-    return program in checkout.repository.names or (
-        bool(program) and os.path.exists(checkout.root / "cmd" / program / "main.go")
-    )
+    is_go_program = bool(program) and os.path.isdir(checkout.root / "cmd" / program)
+    return program in checkout.repository.names or is_go_program or program in checkout.index(_python_programs)
+
+
+def _python_programs(checkout: Checkout) -> set[str]:
+    """The commands that the repository's Python package installs."""
+    entry_points = re.findall(r"""([\w-]+) ?= ?["']?[\w.]+:[\w.]+["'\n]""", package_description(checkout))
+    return set(entry_points)
 
 
 def _check_script(checkout: Checkout, command: Command) -> Iterator[Finding]:

@@ -13,12 +13,13 @@ from guidecheck.errors import Location
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.lexicon import Lexicon, slips_of, without_style, words_of
-from guidecheck.lint.spelling import nearest, suggesting
+from guidecheck.lint.spelling import suggesting
 
 _WORD = re.compile(r"[a-z]{5,30}")
 _IS_TEXT_OR_DATA = re.compile(r"\s|[\w+/]{40}")
+_TEXT_IN_CODE = re.compile(r"""\w+://\S+|[\w+/]{40,}|\s(?:#|//).*|"[^"\s]*\s[^"]*"|'[^'\s]*\s[^']*'""")
+_NAME_IN_CODE = re.compile(r"""(?<=[."'/])[\w-]{5,60}|\b\w{5,60}(?=[(=:.])""")
 _JOINED_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9]+(?:[-_][a-zA-Z0-9]+)+|[a-z]+(?:[A-Z][a-z]*)+")
-_CONSTANT = re.compile(r"[A-Z]+(?:_[A-Z]+){2,}")
 _FLAG = re.compile(r"--([a-z]+(?:[-_][a-z]+)+)(?:=.*)?", re.S)
 _AGREEING_FILES = 2
 _USUAL_WORD = 8  # uses from which a word is so common that a lone neighbour is taken for a slip
@@ -35,7 +36,6 @@ def check_spelling(context: Context) -> Iterator[Finding]:
     yield from _check_words(context, lexicon, [each for each in names if not _IS_TEXT_OR_DATA.search(each[0])])
     if lexicon:
         yield from _check_keys(context, lexicon)
-        yield from _check_constants(context, lexicon)
 
 
 def _check_words(context: Context, lexicon: Lexicon | None, names: list[tuple[str, Location]]) -> Iterator[Finding]:
@@ -95,26 +95,6 @@ def _is_restyled(name: str, other: str) -> bool:
     return len(name) == len(other) and name[0] == other[0] and without_style(name) == without_style(other)
 
 
-def _check_constants(context: Context, lexicon: Lexicon) -> Iterator[Finding]:
-    """Reports a variable that the page sets and nothing reads, where the repository reads one of a like name."""
-    for line, row in enumerate(context.editor.rows(context.page.path)) if "_" in context.source else ():
-        for name in _CONSTANT.findall(row[:300]) if re.search(r"[A-Z]=|name: [A-Z]", row) else ():
-            is_set = re.search(rf"(?<![\w$]){name}=|name: {name}$", row)
-            if not is_set or lexicon.files_with(name) != 1 or re.search(rf"[$({{\"']{name}\b", context.source):
-                continue
-            known = (each for each in lexicon.starting_like(name) if each.isupper() and each not in context.source)
-            agreed = sorted(each for each in known if lexicon.files_with(each) >= _AGREEING_FILES)
-            if meant := nearest(name, (each for each in agreed if not _has_other_word(name, each)), 0.88):
-                message = f"nothing in the repository reads `{name}`; did you mean `{meant}`?"
-                yield finding("misspelling", Location(context.page.path, line), message, certain=False)
-
-
-def _has_other_word(name: str, other: str) -> bool:
-    """Whether one word of a name is exchanged for another, as `HOST` for `GUEST`, which makes another name."""
-    lost, added = set(name.split("_")) - set(other.split("_")), set(other.split("_")) - set(name.split("_"))
-    return bool(lost and added) and not nearest(min(lost), sorted(added), 0.7)
-
-
 def _words_of_commands(context: Context) -> Iterator[tuple[str, Location]]:
     for command in context.page.commands:
         for word, line in zip(command.words, command.lines, strict=True):
@@ -123,6 +103,10 @@ def _words_of_commands(context: Context) -> Iterator[tuple[str, Location]]:
 
 def _names(context: Context) -> Iterator[tuple[str, Location]]:
     yield from _words_of_commands(context)
+    in_commands = {line for command in context.page.commands for line in command.lines}
+    for line, row in (each for each in context.code_rows if each[0] not in in_commands):
+        code = _TEXT_IN_CODE.sub(" ", row)
+        yield from ((name, Location(context.page.path, line)) for name in _NAME_IN_CODE.findall(code))
     for section in (*context.sections, *context.snippet_sections):
         for key, value in section.value.items():
             yield key, section.locate(key)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from guidecheck.errors import Location
 from guidecheck.kinds import NAME_LABELS, QUEUE_LABEL
@@ -19,6 +20,7 @@ from guidecheck.lint.checks.terms.declared import (
     check_variables,
 )
 from guidecheck.lint.checks.terms.flags import check_own_flags
+from guidecheck.lint.checks.terms.strangers import check_strangers
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, Section, sections_of
 from guidecheck.lint.finding import Finding, finding
@@ -53,10 +55,13 @@ def check_terms(context: Context) -> Iterator[Finding]:
     vocabulary = checkout.index(Vocabulary)
     yield from _check_qualified_keys(context, checkout, vocabulary)
     if vocabulary.is_of_sources:
-        plain = list(_check_plain_terms(context, checkout, vocabulary))
-        explained = {each.line for each in plain}
-        yield from plain
-        for found in (*_check_own_kinds(context, checkout, vocabulary), *_check_settings(context, checkout)):
+        explained: set[int] = set()
+        for found in chain(
+            _check_plain_terms(context, checkout, vocabulary),
+            _check_own_kinds(context, checkout, vocabulary),
+            _check_settings(context, checkout),
+            check_strangers(context, checkout, vocabulary),
+        ):
             yield from [found] if found.line not in explained else ()
             explained.add(found.line)
         yield from check_variables(context, checkout)
@@ -120,13 +125,20 @@ def _own_words(checkout: Checkout) -> set[str]:
     return words - _GENERIC_WORDS - {"k8s", "for", "csi", "api", "gpu", "aws"}
 
 
+def _own_stems(checkout: Checkout) -> set[str]:
+    """The first two words of the project's name, as a domain may join them: `gcsfuse` for `gcs-fuse-csi-driver`."""
+    return {"".join(name.split("-")[:2]) for name in checkout.repository.names if "-" in name}
+
+
 def _names_project(checkout: Checkout, name: str) -> bool:
     return not checkout.index(_own_words).isdisjoint(re.split(r"[._-]", name.lower()))
 
 
 def _is_own_key(checkout: Checkout, key: str) -> bool:
     """Whether the key is in the project's domain. Other checks judge those that guidecheck itself knows."""
-    return key != QUEUE_LABEL and key not in NAME_LABELS and _names_project(checkout, key.rpartition("/")[0])
+    domain = key.rpartition("/")[0]
+    is_own = _names_project(checkout, domain) or any(word in domain for word in checkout.index(_own_stems))
+    return key != QUEUE_LABEL and key not in NAME_LABELS and is_own
 
 
 def _check_qualified_keys(context: Context, checkout: Checkout, vocabulary: Vocabulary) -> Iterator[Finding]:

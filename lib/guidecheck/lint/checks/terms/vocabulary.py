@@ -10,7 +10,7 @@ from functools import cached_property
 
 from guidecheck.lint.checkout import Checkout, is_copy
 from guidecheck.lint.lexicon import without_style
-from guidecheck.lint.spelling import nearest, typo_of
+from guidecheck.lint.spelling import is_in_series, nearest, typo_of
 
 _CODE = (".go", ".py", ".sh", ".rs", ".java", ".proto", ".tpl", ".c", ".h", ".cc", ".cpp")
 _SETTINGS = (".yaml", ".yml")
@@ -70,6 +70,34 @@ class Vocabulary:
         return bool(self._known) and word not in self._known
 
     @cached_property
+    def _unstyled(self) -> set[str]:
+        return set(map(without_style, self._known))
+
+    def lacks_in_any_style(self, name: str) -> bool:
+        """Whether the sources lack the name also with other separators or letter case, from which it may be derived."""
+        return self.lacks(name) and without_style(name) not in self._unstyled
+
+    @cached_property
+    def _words_by_gap(self) -> dict[str, list[str]]:
+        """For each name in snake case with one of its words left out, the words that stand there."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(each for each in self._known if each.count("_") > 1 and each.isidentifier()):
+            for gap, word in _gaps_in(name):
+                found[gap].append(word)
+        return found
+
+    def respelling_of(self, name: str) -> str | None:
+        """The known name in snake case in which one word is spelt a little otherwise, or does not stand twice."""
+        if not self.lacks(single := re.sub(r"(?<![^_])([^_]+_)\1", r"\1", name)):
+            return single
+        for gap, word in _gaps_in(name):
+            others = (each for each in self._words_by_gap.get(gap, ()) if each[:1] == word[:1])
+            meant = nearest(word, (each for each in others if not is_in_series(word, each)), 0.76)
+            if meant and len(meant) > 4 and meant.lower().rstrip("s") != word.lower().rstrip("s"):
+                return gap.replace("*", meant)
+        return None
+
+    @cached_property
     def _spellings(self) -> dict[str, list[str]]:
         """The words that may be meant, by their first three letters. In sources, those are the string literals."""
         agreed = (
@@ -91,6 +119,14 @@ class Vocabulary:
         same_style = [each for each in alike if _separators(each) == _separators(word)]
         recased = (each for each in same_style if each.lower() == word.lower())
         return next(recased, None) or typo_of(word, same_style)
+
+    @cached_property
+    def _flags(self) -> set[str]:
+        return set(re.findall(r"--([a-z][\w-]+)", self._sources))
+
+    def flag_like(self, flag: str) -> str | None:
+        """The flag that the sources spell out, and that is one keystroke away."""
+        return typo_of(flag, self._flags)
 
     def identifier_like(self, name: str) -> str | None:
         """The word anywhere in the sources that differs by one keystroke, or in the case of inner letters."""
@@ -116,3 +152,9 @@ class Vocabulary:
 
 def _separators(word: str) -> list[str]:
     return re.findall(r"[-_./]", word)
+
+
+def _gaps_in(name: str) -> Iterator[tuple[str, str]]:
+    """Each word of a name in snake case, after the name with a `*` in its place."""
+    words = name.split("_")
+    return (("_".join((*words[:index], "*", *words[index + 1 :])), word) for index, word in enumerate(words))
