@@ -24,6 +24,17 @@ def errors(found):
         heredoc(REVIEW, "kubectl create -f - <<EOF"),
         bash("cat a.yaml b.yaml") + fence("yaml", TWO_FILES),
         fence("yaml", pod(extra="imagePullPolicy: __POLICY__")),
+        fence("yaml", "# One\n" + config_map("a") + "\n# Another\n" + config_map("b")),
+        fence("text", "MIME-Version: 1.0\n\n--//\nContent-Type: a\n\napiVersion: a/v1\nkind: A\n--//--"),
+        fence("python", "import torch\nTrainer(model=torch,  ...)"),
+        fence("python", "import torch\nclass Placement(torch.Tensor)\n"),
+        fence("python", ">>> import torch\n>>> torch.ones(1,\n               2)"),
+        bash("[Torch]\n--file a \\\n--type b"),
+        bash("ifeq ($(HELP),y)\nverify:\n\t@echo help\nelse\nverify:\nendif"),
+        bash("kubectl apply -f job.yaml")
+        + "Note this in `job.yaml`:\n\n"
+        + fence("yaml", "apiVersion: batch/v1\nkind: Job\nspec:\n  parallelism: 2"),
+        heredoc(config_map("settings-2")) + bash("kubectl get configmap settings"),
         fence("yaml", pod() + "  ...\n  backoffLimit: 1\n"),
         fence("yaml", "apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata: {name: A_b, tags: [a]}\n"),
         fence("yaml", config_map(value="|\n    #!/usr/bin/env python\n    print(1)").replace("key:", "run.sh:")),
@@ -63,3 +74,15 @@ def test_a_secret_that_is_a_plain_word_does_not_garble_the_message(docs):
     secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password: unknown}\n"
     (found,) = docs.lint(heredoc(secret) + MISSPELT)
     assert found.message.startswith("unknown field")
+
+
+def test_a_page_named_like_the_snippet_that_it_includes(docs):
+    docs.write("docs/snippets/install.md", bash("kubectl get pods"))
+    assert docs.lint('--8<-- "install.md"\n', "docs/client/install.md") == []
+
+
+def test_an_include_that_another_site_may_supply(docs):
+    page = ".. include:: /shared/names.rst\n"
+    assert [each.severity for each in docs.lint(page, "docs/a.rst")] == ["warning"]
+    docs.write("docs/conf.py", "project = 1\n")
+    assert [each.severity for each in docs.lint(page, "docs/a.rst")] == ["error"]

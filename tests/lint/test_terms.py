@@ -24,7 +24,10 @@ kind: CustomResourceDefinition
 metadata: {name: sweeps.tuning.handbook.io}
 spec:
   group: tuning.handbook.io
-  names: {kind: Sweep}
+  names:
+    kind: Sweep
+    shortNames:
+    - swp
   versions:
   - name: v1
     served: true
@@ -120,3 +123,8 @@ def test_a_website_is_judged_by_its_other_pages(docs):
         docs.write(f"docs/{name}.md", "Set `handbook.io/retry-limit`.")
     found = docs.one(marked("annotations", "handbook.io/retry-limt"), "limt")
     assert found.message == "no other page has `handbook.io/retry-limt`; did you mean `handbook.io/retry-limit`?"
+
+
+def test_a_patch_of_an_own_kind_by_its_short_name(project):
+    command = """kubectl patch swp a --type=merge -p '{"spec":{"budget":{"«trial¦trials»":1}}}'"""
+    project.assert_reports(fence("bash", command), "warning unknown-field did you mean `trials`")

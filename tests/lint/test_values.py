@@ -15,6 +15,7 @@ spec:
       restartPolicy: «Never¦Always»
       containers: [{name: a, image: a}]
 """
+SWEEP = "apiVersion: tuning.example/v1\nkind: Sweep\nmetadata: {name: a}\nspec:\n"
 SCHEDULE = """apiVersion: batch/v1
 kind: CronJob
 metadata: {name: a}
@@ -47,6 +48,12 @@ def service(spec):
         (pod() + "  tolerations: [{key: a, operator: «Exists¦Equal», value: b}]\n", "error invalid-value no `value`"),
         (service("ports: [{name: a, port: 1}, {«¦name: b, »port: 2}]"), "error invalid-value a `name` for each"),
         (service("«¦type: NodePort, »ports: [{port: 1, nodePort: 30001}]"), "error invalid-value `type: NodePort`"),
+        (
+            "apiVersion: «¦tuning.example/»v1alpha1\nkind: Sweep\nmetadata: {name: a}\nspec: {}\n",
+            "warning unknown-kind put the kind's API group before",
+        ),
+        (SWEEP + "  target: {apiVersion: «apps/¦»v1, kind: Service}\n", "warning unknown-kind it is in `v1`"),
+        (SWEEP + "  ref:\n  «¦  »name: a\n", "warning missing-field indent `name`"),
         (DEPLOYMENT, "error invalid-value only `restartPolicy: Always`"),
         (SCHEDULE, "error invalid-value this one has 6"),
         (
@@ -80,3 +87,7 @@ def test_an_object_to_apply_with_no_api_version(docs):
     manifest = pod().replace("apiVersion: v1\n", "«¦apiVersion: v1\n»")
     page = "Create it with `kubectl apply`.\n\n" + fence("yaml", manifest)
     docs.assert_reports(page, "warning missing-field no `apiVersion`")
+
+
+def test_a_header_that_has_lost_its_first_letter(docs):
+    docs.assert_reports(fence("", "«¦a»" + pod()[1:]), "error unknown-field did you mean `apiVersion`")

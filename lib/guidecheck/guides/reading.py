@@ -175,10 +175,12 @@ class PageReading:
             self.kustomizations.append(use.source.text.content)
         self.uses.append(use)
 
-    def fail(self, rule: str, error: GuideError, edits: tuple[tuple[int, str, str], ...] = ()) -> None:
-        """Records a mistake that both lint and a run must report."""
+    def fail(
+        self, rule: str, error: GuideError, edits: tuple[tuple[int, str, str], ...] = (), *, certain: bool = True
+    ) -> None:
+        """Records a mistake that both lint and a run must report. Unless it is certain, lint only warns of it."""
         self.problems.append(error)
-        self.remarks.append(Remark(rule, error.where or Location(self.path), one_line(error), edits=edits))
+        self.remarks.append(Remark(rule, error.where or Location(self.path), one_line(error), certain, edits))
 
     def read(self, path: Path) -> Text | None:
         """Read a file that `Repository.find` returned. If that fails, record a problem and return None."""

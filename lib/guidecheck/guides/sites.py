@@ -28,12 +28,15 @@ def _first_file(repository: Repository, candidates: Iterable[Path | str]) -> Pat
     return next(filter(None, (repository.find(Path(file)) for file in files)), None)
 
 
-def find_include(repository: Repository, folder: Path, target: str) -> Path | None:
+def find_include(repository: Repository, folder: Path, target: str, including: str = "") -> Path | None:
     """Find an included file. Depending on the theme, its path starts at the page, the site or the repository."""
     above = list(repository.folders_above(folder))
     # A translated page falls back on the English site's files.
     above += [each.parent / "en" for each in above if each.parent.name == "content"]
-    return _first_file(repository, (f"{each}/{inner}/{target}" for each in above for inner in _INCLUDE_FOLDERS))
+    paths = (f"{each}/{inner}/{target}" for each in above for inner in _INCLUDE_FOLDERS)
+    # A page may have the name of the snippet that it includes, so it comes last.
+    own = os.path.abspath(including)
+    return _first_file(repository, sorted(paths, key=lambda path: os.path.abspath(path) == own))
 
 
 def find_linked(repository: Repository, folder: Path, target: str) -> Path | None:

@@ -175,7 +175,7 @@ class Walker:
         target, _, part = re.sub(r"(?<=\w):[\w:-]+$", "#part", include.target).partition("#")
         if "://" in target or "{{" in target:
             return
-        path = find_include(self._reading.repository, self._folders[-1], target)
+        path = find_include(self._reading.repository, self._folders[-1], target, include.where.path)
         suffix = path.suffix.lower() if path else ""
         is_whole = not (part or include.excerpt)
         if path is None:
@@ -199,7 +199,11 @@ class Walker:
             self._comments.apply_to()
         elif not include.is_guess:
             message = f"the included file `{target}` is not in the repository"
-            self._reading.fail("broken-include", GuideError(message, where=include.where, fix="correct the path"))
+            error = GuideError(message, where=include.where, fix="correct the path")
+            is_from_root = target.startswith("/") and include.where.path.endswith(".rst")
+            # With no `conf.py`, the page is built as part of another repository's site, which may have the file.
+            is_elsewhere = is_from_root and not sphinx_settings(self._reading.repository, self._folders[0])
+            self._reading.fail("broken-include", error, certain=not is_elsewhere)
 
     def _included_text(self, path: Path, include: Include) -> Text | None:
         text = self._reading.read(path)
@@ -269,7 +273,7 @@ class Walker:
         self._reading.use(Use(source, source.draft, source.draft.where, verb), saved_as=name)
         is_manifest = looks_like_manifest(source.text.content)
         self._shell.last_shown = source if is_manifest else None
-        if name and is_manifest:
+        if name and is_manifest and "metadata" in source.text.content:
             self._shell.files.suggest(name, source)
             if verb == "show":
                 self._shell.files.supply(name, source)

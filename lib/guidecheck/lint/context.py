@@ -176,8 +176,11 @@ class Context:
     @cached_property
     def is_dated(self) -> bool:
         """Whether the page is a proposal, a blog post or about an old release, and so need not match today's API."""
+        return self.is_dated_file(self.page.path)
+
+    def is_dated_file(self, path: str) -> bool:
         root = str(self.page.repository.root) if self.page.repository else ""
-        return bool(_NOT_TODAYS_API.search(self.page.path.removeprefix(root)))
+        return bool(_NOT_TODAYS_API.search(path.removeprefix(root)))
 
     @cached_property
     def block_starts(self) -> list[int]:

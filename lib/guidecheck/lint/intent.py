@@ -18,9 +18,11 @@ _SAYS_IT_IS_WRONG = re.compile(
 # and `describe` output.
 _STAND_IN_ROW = re.compile(
     r"^\s*(?:x{3,}|-{4,}|etc\.?)\s*$|: \[[A-Z][\w -]+\]\S|: \*(?:int\d*|bool|string)\s*$|</\w+>|^\s*[A-Z]\w+: {3}"
+    r"|^\s*\[\w+\]: |^\s*// "
     r"|^\s*\+ |: \[\]\w|\{\{-? ?\.[A-Z]|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}"
 )
-_OPENS_STRING = re.compile(r"""\s*(?:echo ["']apiVersion|<<-?[A-Z]+$)""")  # so the block is code that holds YAML
+# With one of these, the block is code or a diff that holds YAML.
+_OPENS_STRING = re.compile(r"""\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d)""")
 _PROMPTED_COMMAND = re.compile(r"\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w")  # so the block is a terminal's transcript
 _IS_FOR_TERMINAL = re.compile(
     r"(?i)#.*\b(?:run|execute|paste)\b.*\b(?:in|from|into) (?:an? |the |your )?(?:new )?terminal"

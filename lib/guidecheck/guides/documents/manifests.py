@@ -144,8 +144,10 @@ class ManifestReader:
             message = f"duplicate key `{self._reading.slots.as_written(key)}` hides the one at line {earlier}"
             message += "; put `---` between two objects" if is_two_objects else ""
             where = Location(tree.where.path, line)
-            # Two objects that the page only shows may be what `cat` prints for two files.
-            is_shown_pair = is_two_objects and use.verb == "show" and self._follows_cat(text)
+            # Two objects that the page only shows may be two files, each under its title or as `cat` prints them.
+            is_shown_pair = (
+                is_two_objects and use.verb == "show" and (self._follows_cat(text) or _has_title(text, line))
+            )
             is_harmless = is_choice or is_shown_pair or (line in tree.repeats and not is_two_objects)
             self._reading.remarks.append(Remark("duplicate-key", where, message, is_object and not is_harmless))
 
@@ -159,11 +161,9 @@ class ManifestReader:
             error = GuideError(f"kubectl is given an object with no `{missing}`", where=tree.where)
             if missing == "metadata.name" and str(tree.value["kind"]).endswith("Review"):  # a question, with no name
                 self._reading.unread.append(Link("-", tree.where))
-            elif tree.where.path == use.where.path and not _has_blank_name(tree):
-                self._reading.fail("missing-field", error)
             else:  # the reader may fill in a variable first, or stand in a folder with other files
-                self._reading.problems.append(error)
-                self._reading.remarks.append(Remark("missing-field", tree.where, error.message, certain=False))
+                certain = tree.where.path == use.where.path and not _has_blank_name(tree)
+                self._reading.fail("missing-field", error, certain=certain)
         else:
             self._reading.unread.append(Link("-", tree.where))
 
@@ -202,6 +202,12 @@ class ManifestReader:
             return tuple(dict.fromkeys(placeholders))
 
         return replace(document, filled=located(filler.filled), unfilled=located(filler.unfilled))
+
+
+def _has_title(text: Text, line: int) -> bool:
+    """Whether a blank line and a comment set a line apart from what is above it."""
+    above = [row.strip() for number, row in text.rows() if line - 2 <= number < line]
+    return len(above) == 2 and not above[0] and above[1].startswith("#")
 
 
 def _has_blank_name(tree: Tree) -> bool:

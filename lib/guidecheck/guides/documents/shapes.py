@@ -65,7 +65,7 @@ def looks_like_output(content: str) -> bool:
 
 
 def starts_as_yaml(content: str) -> bool:
-    return bool(_STARTS_AS_YAML.match(content))
+    return bool(_STARTS_AS_YAML.match(content)) and not content.startswith("MIME-Version:")
 
 
 def is_ellipsis(value: Any) -> bool:

@@ -231,7 +231,7 @@ class Files:
         for base, missing in self._missing.items():
             where, folder = missing.link.where, posixpath.dirname(missing.name)
             written = [name for name, line in unread.items() if line < where.line and name not in others]
-            if base in others:  # some program may make it
+            if base in others or base.startswith("your-"):  # some program may make it, or it is a stand-in
                 continue
             if written and base not in prose:
                 message = f"there is no file `{missing.link.target}`; the page writes `{written[-1]}`"

@@ -25,6 +25,7 @@ _GROUP = re.compile(r"""^ {2,4}group: ["']?([\w.-]+)""", re.M)
 _KIND = re.compile(r"""^ {2,4}names:(?s:.{0,500}?)\bkind: ["']?(\w+)""", re.M)
 _TEMPLATE_ROW = re.compile(r"^.*\{\{.*\n", re.M)
 _GO_GROUP_FILES = ("groupversion_info.go", "register.go", "doc.go")
+_HEAD_OF_DEFINITION = 3000  # characters, in which its names stand
 _MAX_COPIES = 3
 
 
@@ -117,6 +118,15 @@ class OwnDefinitions:
     def kinds(self, group: str | None = None) -> list[str]:
         """The kinds of one group, or of all."""
         return [kind for own_group, kind in self._texts if group in (None, own_group)]
+
+    def kinds_shortened_to(self, word: str) -> set[str]:
+        """The kinds that have the word among their short names."""
+        short_name = re.compile(rf"shortNames:\n(?: +- \w+\n)*? +- {re.escape(word)}\n")
+        return {
+            kind
+            for (_, kind), texts in self._texts.items()
+            if any(short_name.search(text, 0, _HEAD_OF_DEFINITION) for text in texts)
+        }
 
     def groups_of(self, kind: str) -> list[str]:
         return [group for group, own_kind in self._texts if own_kind == kind]

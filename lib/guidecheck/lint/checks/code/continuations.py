@@ -32,7 +32,7 @@ def check_continuations(script: ParsedScript, commands: list[SimpleCommand]) -> 
 def _lost_backslash(script: ParsedScript, before: SimpleCommand, command: SimpleCommand) -> Iterator[Finding]:
     """Reports the rest of a command that, for want of a `\\`, parses as a command of its own."""
     first, last = command.words[0].raw, before.words[-1]
-    is_flag = bool(FLAG.fullmatch(first)) and not re.match(r"-[-r][-w][-xs]", first)
+    is_flag = bool(FLAG.fullmatch(first)) and not re.match(r"-[-r][-w][-xs]|--\w+--$", first)  # `ls -l`, or MIME
     is_cut = last.raw.startswith("\\ ")
     is_continued = script.row_at(last.offset) > script.row_at(before.offset)
     if is_ellipsis(last.raw) or not (is_cut or is_flag or (is_continued and _is_operand(script, before, command))):
@@ -40,6 +40,8 @@ def _lost_backslash(script: ParsedScript, before: SimpleCommand, command: Simple
     is_command_line = (is_continued or is_command(written(before.words))) and last.raw not in ("--help", "-h")
     if all("=" in word.raw or word.raw == "export" for word in before.words) and not is_cut:
         return  # the page sets a variable, and then shows the flag that takes it
+    if re.fullmatch(r"\[\w+\]", written(before.words)):
+        return  # a heading over a list of flags
     row = script.row_at(command.offset)
     goes_on = script.row_at(command.words[-1].offset) > row  # no line of output ends in a backslash
     is_at_margin = not is_flag and script.text.content[command.offset - 1] == "\n"  # so it may be the next command

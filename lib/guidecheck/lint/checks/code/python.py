@@ -98,6 +98,7 @@ def check_python(text: Text, *, is_excerpt: bool = False, is_cell: bool = False)
         if error := _error(_PLACEHOLDER.sub(STAND_IN_NAME, text.content)):
             yield finding("python-syntax", text.where((error.lineno or 1) - 1), message)
         return
+    is_session = is_excerpt and ">>> " in text.content
     if is_excerpt:
         text = split_escapes(split_session(text)[0])[0]
     source = _PLACEHOLDER.sub(STAND_IN_NAME, text.content)
@@ -105,7 +106,8 @@ def check_python(text: Text, *, is_excerpt: bool = False, is_cell: bool = False)
     error = _error(source)
     if error is None or _needs_newer_python(error, source) or (is_excerpt and _is_fair_excerpt(source, error)):
         return
-    certain = not is_excerpt or _is_slip_in_program(source, error)
+    # In a session, the lines that go on without `...` are taken for output.
+    certain = not is_excerpt or (_is_slip_in_program(source, error) and not (is_session and "closed" in error.msg))
     yield finding(
         "python-syntax", text.where((error.lineno or 1) - 1), f"Python does not parse: {error.msg}", certain=certain
     )
@@ -114,9 +116,10 @@ def check_python(text: Text, *, is_excerpt: bool = False, is_cell: bool = False)
 def _is_slip_in_program(source: str, error: SyntaxError) -> bool:
     """Whether a fence is plain code with one slip. Formulas, outlines and output fail in vaguer ways."""
     is_elided = _ELIDED_ROW.search(source) or _ELIDED_ARGUMENTS.search(source) or re.search(r"\w\.\.\.", source)
-    row = "".join(source.split("\n")[(error.lineno or 1) - 1 :][:1])
+    row, following = [*source.split("\n")[(error.lineno or 1) - 1 :], "", ""][:2]
     is_bad_import = re.match(r"\s*(?:\w+ [\w.]+ )?import ", row)
-    return not is_elided and bool(is_bad_import or _NAMES_A_SLIP.search(error.msg))
+    is_signature = re.match(r"(?:def|class) ", row) and not following.startswith((" ", "\t"))
+    return not (is_elided or is_signature or "..." in row) and bool(is_bad_import or _NAMES_A_SLIP.search(error.msg))
 
 
 def _needs_newer_python(error: SyntaxError, source: str) -> bool:

@@ -31,6 +31,7 @@ _SYNOPSIS = re.compile(r"\[(?:-|flags|options|[A-Z]{2})|\(\S+ ?\| ?\S+|\.\.\.|\u
 _PRINTS = re.compile(r"^\s*(?:kubectl|oc|docker) .*\b(?:logs|describe)\b", re.M)
 _PRINTED_PAIR = re.compile(r"""\s*\w+=[^\s"'$(]+ (?!\s*(?:kubectl|helm|make|python|\./))""")  # as in `score=0.8 (4/5)`
 _REMARK = re.compile(r" // |(?<![$<>=])\([A-Za-z][a-z.:]+ [^()]*\)\s*$")
+_MAKE = re.compile(r"(?m)^\s+@echo |^if(?:n?eq|def) |^\.PHONY")
 OPEN_COMPOUND = re.compile(r"has no `(?:fi|done|esac|\})`|unexpected `(?:fi|done|esac|else|elif|\})`")
 _BLOCK_ENDS = ("}", "fi", "done", "else")
 _MAX_DEPTH = 4
@@ -101,7 +102,9 @@ def check_fence(text: Text, *, is_labelled: bool, is_part_of_script: Callable[[]
             if not _is_log(text, rows[start], error) and not (
                 OPEN_COMPOUND.search(error.message) and is_part_of_script()
             ):
-                yield _report(script, error, certain=not _may_be_notation(rows[row], error))
+                yield _report(
+                    script, error, certain=not (_may_be_notation(rows[row], error) or _MAKE.search(text.content))
+                )
             break
     yield from check_last_backslash(script)
     yield from _check_commands(script, 0)

@@ -116,7 +116,7 @@ def _check_chart_folder(checkout: Checkout, usage: Usage) -> Iterator[Finding]:
 def _check_pairs(usage: Usage) -> Iterator[Finding]:
     """Reports a value of `--set` that helm cannot take apart. It may be a secret, so it is not shown."""
     for flag, value, where in usage.flags:
-        if flag not in ("set", "set-string") or re.search(r"[<`\\]|\$\(|\.\.\.|=\W?[{\[]", value) or not value:
+        if flag not in ("set", "set-string") or re.search(r"[<`\\]|\$\(|\.\.\.|=[^\w$]?[{\[]", value) or not value:
             continue
         first, *others = value.rstrip(",").split(",")
         if "=" not in first and not is_placeholder(first):

@@ -15,14 +15,15 @@ _PLAIN_PATH = re.compile(r"(?:\.{1,2}/)*\w[\w./-]*")
 _STARTS_WITH_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.[a-z]+/")
 _INTERPRETER = re.compile(r"(?:ba|z)?sh|source|python[\d.]*")
 _STAND_IN = re.compile(
-    r"(?i:path[-_/]?to|(?:^|[/_-])(?:your|my|some|foo(?:bar)?|xx+|custom|file(?:name)?)[\W_]|(?:^|/)my\w*values)|[A-Z]{3}|\.\.\."
+    r"(?i:path[-_/]?to|(?:^|[/_-])(?:your|my|some|foo(?:bar)?|xx+|custom|file(?:name)?)[\W_]|(?:^|/)my\w*values)|(?<![a-z])[A-Z]{3}|\.\.\."
 )
 _BUILT = re.compile(
     r"(?:^|/)(?:bin|build|dist|out|_?outputs?|target|tmp|\w*env|results?|logs?|generated|rendered)(?:/|$)"
 )
+_LINK_INTO_REPOSITORY = re.compile(r"\(https://github\.com/[^\s()]+\)")
 # A line that names a file in one of these ways has the reader make it.
 MAKES_FILE = re.compile(
-    r"(?i)>|\btee\b| -o|--out|wget|curl|\b(?:cp|mv|touch|vim?|nano|cat|open)\b|title=|file=|name=|writefile"
+    r"(?i)>|\btee\b| -o|--out|wget|curl|\b(?:cp|mv|touch|vim?|nano|cat|open)\b|title=|caption:|file=|name=|writefile"
     r"|creat|sav|writ|download|generat|produc|prepar|cop[yi]"
 )
 # A caption, a link or a sentence in another script may offer a file for saving under its bare name.
@@ -58,13 +59,16 @@ def operands_read(command: Command, usage: Usage | None) -> list[str]:
 
 def may_be_made(context: Context, checkout: Checkout, path: str, reading_lines: set[int]) -> bool:
     """Whether the path is a stand-in, or a build or the reader may make it or a folder on the way to it."""
-    if _STAND_IN.search(path) or _BUILT.search(path):
+    unknown = "/".join(step for step in path.split("/")[:-1] if not checkout.named(step))
+    rest = posixpath.join(unknown, posixpath.basename(path))
+    if _STAND_IN.search(rest) or _BUILT.search(rest):
         return True
     name, top = posixpath.basename(path), path.partition("/")[0]
     if "." not in name:  # a folder's name alone, such as `base`, is an everyday word
         name = "/".join(path.split("/")[-2:])
     makes_top = re.compile(rf"(?:mkdir|--out| -o|\b(?:cp|mv)(?= \S)).*[ =/]{re.escape(top)}(?![\w.-])")
-    for line, row in enumerate(context.editor.rows(context.page.path)):
+    for line, whole in enumerate(context.editor.rows(context.page.path)):
+        row = _LINK_INTO_REPOSITORY.sub("", whole) if "/blob/" in whole else whole
         times_read = line in reading_lines
         if row.count(name) > times_read and (MAKES_FILE.search(row) or (name == path and _OFFERS_FILE.search(row))):
             return True

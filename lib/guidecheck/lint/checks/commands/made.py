@@ -13,6 +13,7 @@ from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import nearest
 
 _NAME = r"([\w$][\w${}./:@-]*)(?!\S)"
+_TAGGED = r"([a-z][\w.-]*/[\w./-]+:\w[\w.-]*)(?!\S)"
 _FILE = r"(?:\S*/)?([\w${}.+-]+\.(?:ya?ml|json|sh|py|t?gz|tar|zip|whl|deb|rpm|txt|run))(?!\S)"
 _CLOUD = r"(?:az aks|eksctl(?= \w+ cluster ))"
 _NAMED = rf"(?<!\S)(?:-n|--name)[ =]{_NAME}"
@@ -39,6 +40,12 @@ _THINGS = (
         [rf"{_IMAGE_TOOL} (?:buildx )?build .*?(?:-t|--tag)[ =]{_NAME}", rf"{_IMAGE_TOOL} tag \S+ {_NAME}"],
         [rf"(?:{_IMAGE_TOOL} (?:push|tag)|kind load docker-image|minikube image load) {_NAME}"],
         0.6,
+    ),
+    _thing(
+        "image",
+        [rf"{_IMAGE_TOOL} pull {_TAGGED}"],
+        [rf"{_IMAGE_TOOL} run (?:.* )?(?<!-[vpe] ){_TAGGED}"],
+        0.85,
     ),
     _thing(
         "kind cluster",

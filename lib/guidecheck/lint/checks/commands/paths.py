@@ -178,6 +178,8 @@ class _Judge:
         checkout, folders = self._checkout, steps[:-1]
         if folders[1:] and checkout.ending_in("/".join(folders[-2:])):
             return True
+        if steps != path.steps and not path.start.startswith("/") and folders and (checkout.root / steps[0]).is_dir():
+            return True
         if not path.is_relative and steps == path.steps:
             return False
         starts = list(checkout.repository.folders_above(self._folder))

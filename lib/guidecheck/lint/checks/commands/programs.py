@@ -33,7 +33,7 @@ _LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(\d+)")
 
 def check_commands(context: Context) -> Iterator[Finding]:
     for command, kubectl in context.kubectl:
-        yield from check_kubectl(command, kubectl)
+        yield from map(context.softened, check_kubectl(command, kubectl))
     usages = [usage for command in context.page.commands if (usage := read_usage(command))]
     for found in _check_usages(context, usages):
         yield context.softened(found)

@@ -54,7 +54,8 @@ def schemas_for(context: Context, usage: Usage) -> list[Schema]:
         return [schema for schema in found if is_built_in(schema.api_version)]
     if context.checkout and word.isalpha():
         own = context.checkout.index(OwnDefinitions)
-        found += (schema for kind in set(own.kinds()) if word in resource_names(kind) for schema in own.schemas(kind))
+        kinds = {kind for kind in own.kinds() if word in resource_names(kind)} | own.kinds_shortened_to(word)
+        found += (schema for kind in sorted(kinds) for schema in own.schemas(kind))
     return [schema for schema in found if schema.api_version.startswith(group)]
 
 

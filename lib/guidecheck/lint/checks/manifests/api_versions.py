@@ -35,7 +35,7 @@ def _in_bundled_group(context: Context, document: Document, choice: Choice) -> I
         versions = [version for version in versions if "kubeflow" in version]
     where = document.locate(("apiVersion",))
     is_kept_for_old_clusters = Path(where.path).stem.endswith(api_version.rpartition("/")[2]) and "beta" in api_version
-    is_current = not (context.is_dated or is_kept_for_old_clusters)
+    is_current = not (context.is_dated or context.is_dated_file(where.path) or is_kept_for_old_clusters)
     if versions:
         message = f"there is no {kind} in `{api_version}`; it is in {listed(versions)}"
         # Once a kind is stable, its alpha and beta versions are gone for good.
@@ -66,7 +66,7 @@ def _misspelt_kind(context: Context, document: Document, kinds: list[str]) -> It
     api_version, kind = document.body["apiVersion"], document.body["kind"]
     meant = nearest(kind, kinds, 0.85)
     # `InferenceServiceConfig` beside `InferenceService` is another kind, and not a slip.
-    if meant and abs(len(meant) - len(kind)) < 3:
+    if meant and abs(len(meant) - len(kind)) < 3 and meant != f"X{kind}":  # nor is the claim of Crossplane's `XKind`
         where = document.locate(("kind",))
         message = f"there is no kind `{kind}` in `{api_version}`; did you mean `{meant}`?"
         edits = [Edit(where.line, kind, meant)]
@@ -75,7 +75,7 @@ def _misspelt_kind(context: Context, document: Document, kinds: list[str]) -> It
 
 def _misspelt_group(context: Context, document: Document) -> Iterator[Finding]:
     api_version, group = document.body["apiVersion"], group_of(document.body)
-    versions = versions_serving(document.body["kind"])
+    versions = [each for each in versions_serving(document.body["kind"]) if each != api_version]
     # `x-k8s.io` has groups of its own that are named like Kubernetes'.
     comparable = (version for version in versions if "x-k8s" in version or "x-k8s" not in group)
     if meant := nearest(api_version, comparable, 0.9) or _version_in_same_project(group, versions):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from guidecheck.guides import Document
 from guidecheck.guides.documents.shapes import is_ellipsis
@@ -148,6 +149,10 @@ def _report(context: Context, document: Document, issue: Issue, *, may_be_stale:
         certain = why.is_slip or not (
             document.shape == "fragment" and (why.may_lie_deeper or _follows_gap(context, document, issue))
         )
+    if issue.path == ("spec",) and issue.rule == "unknown-field" and not versions_serving(document.kind):
+        certain = False  # the repository's definition may be a mere outline
+    if "patch" in Path(document.where.path).stem and issue.path == ("metadata", "name"):
+        certain = False  # Kustomize ignores the name of a patch that has a target
     if context.is_part_of_bundle and not (why.respelling or why.needs_quotes or issue.rule == "unknown-field"):
         certain = False  # a patch or a program may yet replace the value
     edits = _correction(context, document, issue.path, why) if certain else []

@@ -22,7 +22,7 @@ from guidecheck.lint.checks.names.uses import NameUse
 from guidecheck.lint.context import Context, may_lie_in, namespace_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.validate import is_placeholder
-from guidecheck.lint.spelling import listed, similar_name, slip_of, typo_of
+from guidecheck.lint.spelling import is_extension, is_in_series, listed, similar_name, slip_of, typo_of
 from guidecheck.objects import dig, dig_dicts, group_of
 
 # A guide makes one of these only to use it there.
@@ -141,6 +141,7 @@ def _in_command(inventory: Inventory, use: NameUse) -> Finding | None:
         )
         # On a page of several examples that it never applies, the command may be about any such object.
         is_the_one = is_in_same_namespace and (bool(earlier[similar].verb) or len(earlier) == 1)
+        is_the_one = is_the_one and not (is_in_series(use.name, similar) or record_named(use.kind).cluster_wide)
         is_sure = bool(slip_of(use.name, [similar])) or (is_the_one and not (use.in_sentence or may_be_child))
         return _mismatch(inventory, use, [similar], certain=is_sure and earlier[similar].shape == "complete")
     return _unlike_any(inventory, use, earlier)
@@ -177,7 +178,9 @@ def _in_manifest(inventory: Inventory, use: NameUse) -> Finding | None:
         return use.is_in_complete_manifest and created[name].shape == "complete"
 
     if similar := similar_name(use.name, unused):
-        return _mismatch(inventory, use, [similar], certain=are_both_complete(similar))
+        # A second Service for the same pods is often named after the first.
+        is_second = use.kind == "Service" and is_extension(similar, use.name) and not created[similar].verb
+        return _mismatch(inventory, use, [similar], certain=are_both_complete(similar) and not is_second)
     if context.mentions(use.name) or inventory.may_be_child(use):
         return None
     if similar := similar_name(use.name, created):

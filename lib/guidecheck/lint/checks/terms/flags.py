@@ -29,10 +29,10 @@ _PASSES_FLAGS_ON = re.compile(r"\$\{?[@*]|\+=\(|^[ \t]*(?:source|\.) .*(?:arg|op
 
 def check_own_flags(context: Context, checkout: Checkout, vocabulary: Vocabulary) -> Iterator[Finding]:
     flags = [
-        (program, flag[1], where)
+        (program, match[1], where)
         for program, word, where in _flags_of_own_programs(context, checkout)
-        if (flag := _LONG_FLAG.fullmatch(word))
-        and not (_FROM_LIBRARIES.fullmatch(flag[1]) or flag[1] in flags_known_to("kubectl"))
+        if (match := _LONG_FLAG.fullmatch(word))
+        and not (_FROM_LIBRARIES.fullmatch(match[1]) or match[1] in flags_known_to("kubectl"))
     ]
     for program, flag, where in (each for each in flags if vocabulary.lacks_in_any_style(each[1])):
         alike = (each for each in vocabulary.starting_like(flag) if "-" in each)
