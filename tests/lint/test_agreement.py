@@ -90,3 +90,9 @@ def test_a_path_into_the_repository_that_any_program_is_given(docs, command):
 def test_a_file_that_a_program_writes_need_not_exist(docs):
     docs.write("examples/lora/llama.yaml", "")
     assert docs.lint(bash("trainctl export --output examples/lora/qwen.yaml")) == []
+
+
+def test_one_changed_letter_in_a_long_name(docs):
+    page = bash("trainctl add ib-sriov-network\ntrainctl show ib-sriov-network\ntrainctl use ib-srio«b¦v»-network")
+    docs.assert_reports(page, "warning misspelling elsewhere the page has `ib-sriov-network`")
+    assert docs.lint(bash("trainctl use gpu-pool-one gpu-pool-one cpu-pool-one gpu-pool-ones")) == []

@@ -16,6 +16,7 @@ PREDICTOR = "class Predictor:\n    def __init__(self):\n        self.model = 1\n
         ("def metrics(is_train):\n    return 1 if «¦is_»train else 2", "did you mean `is_train`"),
         ("from trl import SFTConfig\nSFTConfig()\n«STF¦SFT»Config()", "did you mean `SFTConfig`"),
         ('loss = 1\nprint(«¦f»"loss: {loss}")', "no `f` before its quote"),
+        ('image = {«{"url": 1}¦"url": 1»}', "make a set"),
         ('settings = {"rate": 1, "«rate¦steps»": 2}', "`rate` stands twice"),
         ('class Flow:\n    pass\n\nif __name__ == "__main__":\n    Flow«¦()»', "does not call it"),
     ],
@@ -48,3 +49,13 @@ def test_against_the_own_package(package, page, expected):
 
 def test_another_word_makes_another_setting(package):
     assert package.lint(fence("json", '{"param_eviction_threshold": 1}')) == []
+
+
+def test_a_name_that_only_a_later_fence_imports(docs):
+    page = fence("python", "import os«¦, json»\njson.dumps(os.sep)") + fence("python", "import json")
+    docs.assert_reports(page, "warning python-name imported only further down")
+
+
+def test_a_well_known_class_in_other_capitals(docs):
+    page = fence("python", "import pandas as pd\npd.Data«f¦F»rame()")
+    docs.assert_reports(page, "warning misspelling did you mean `DataFrame`")

@@ -19,6 +19,14 @@ def errors(found):
         fence("python", "import torch\nloss = sum over tokens of error"),
         bash("python train.py --rate 0.1 (or lower) --fast"),
         bash("score=0.8 passed (4/5)"),
+        bash("CXX = g++\nFLAGS=-O2\nLINK=$(FLAGS)"),
+        bash("for ((name=first; name<=last; name++))"),
+        bash("./menu.sh \u2192 Demos \u2192 16) Deploy"),
+        bash("helm install a oci://r.example/a `\n  --wait `\n  --debug"),
+        bash("export MPI_PROVIDER=$FI_PROVIDER"),
+        bash("""curl localhost -d '{"url": {your_url}}'"""),
+        fence("python", "Update(Col[CHAS] blank to 1.0)"),
+        fence("python", "import sys\nOpenDatabase(sys.argv)\nAddPlot()\nDrawPlots()"),
         bash("kubectl get pods\n  -a, --all   Show all pods"),
         bash("--rate 0.1\n--steps 3"),
         heredoc(REVIEW, "kubectl create -f - <<EOF"),
@@ -84,5 +92,16 @@ def test_a_page_named_like_the_snippet_that_it_includes(docs):
 def test_an_include_that_another_site_may_supply(docs):
     page = ".. include:: /shared/names.rst\n"
     assert [each.severity for each in docs.lint(page, "docs/a.rst")] == ["warning"]
-    docs.write("docs/conf.py", "project = 1\n")
+    docs.write("docs/shared/other.rst", "")
     assert [each.severity for each in docs.lint(page, "docs/a.rst")] == ["error"]
+
+
+def test_snippets_where_mkdocs_is_told_to_look(docs):
+    docs.write("mkdocs.yml", "markdown_extensions:\n  - pymdownx.snippets:\n      base_path: [theme/parts]\n")
+    docs.write("theme/parts/login.md", bash("kubectl gte pods"))
+    (found,) = docs.lint('--8<-- "login.md"\n')
+    assert (found.path, found.rule) == ("theme/parts/login.md", "command-usage")
+
+
+def test_a_notebook_of_exercises(docs):
+    assert errors(docs.lint(notebook("import os\n# Your code here", "print(os, table)"), "docs/a.ipynb")) == []

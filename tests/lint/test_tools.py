@@ -46,6 +46,13 @@ def test_a_slip_in_a_command_gets_a_warning(docs, command, message):
         ("«export ¦»LEVEL=debug trainctl --port 1", "error shell-syntax `export` runs no program"),
         ("wget -O /tmp/a.onnx«¦ \\»\nhttps://r.example/a.onnx", "warning shell-syntax starts a new command"),
         ("torchrun --nnodes=2«¦ \\»\n  train.py", "warning shell-syntax starts a new command"),
+        (
+            "helm install a oci://r.example/a --set «a.eks\\.b=1¦'a.eks\\.b=1'»",
+            "error shell-syntax put the key in quotes",
+        ),
+        ("export ZONE=a\ngcloud sql --zone=«¦$»{ZONE}", "warning shell-state has no `$`"),
+        ("trainctl show > run.json\ntrainctl load run.«log¦json»", "warning undefined-name the page makes `run.json`"),
+        ("wget https://r.example/a.whl\ncd a\npip install «¦../»a.whl", "error shell-state before the `cd`"),
         ("docker pull acme/a:1.2\ndocker run acme/a:«1.1¦1.2»", "warning undefined-name `acme/a:1.2`"),
         ("export MY_ZONE=a\ngcloud sql --zone=«¦$»MY_ZONE", "warning shell-state has no `$`"),
         ("API_«PROTO¦PROTOCOL»=http\necho ${API_PROTOCOL:-https}", "warning shell-state never uses that"),
@@ -103,3 +110,19 @@ def test_code_under_no_label_or_a_rare_one(docs, page, expected):
 
 def test_output_is_not_taken_for_code(docs):
     assert docs.lint("The output is:\n\n" + fence("", "trainctl start \\\n  --nodes 2\n  --fast")) == []
+
+
+def test_a_raw_url_with_no_branch(docs):
+    docs.write("assets/setup.sh", "")
+    url = RAW.replace("/main", "«¦/main»")
+    docs.assert_reports(bash(f"curl {url}/assets/setup.sh"), "warning self-link no branch before the folder `assets`")
+
+
+def test_an_installation_that_never_adds_its_helm_repository(docs):
+    page = bash("«¦helm repo add pools https://r.example\n»helm install a pools/a")
+    docs.assert_reports(page, "warning undefined-name no step adds the Helm repository", "docs/install.md")
+
+
+def test_a_plural_in_an_aws_policy(docs):
+    page = fence("json", '{"Statement": [{"Action": "s3:*", "Resource«s¦»": "*"}]}')
+    docs.assert_reports(page, "warning unknown-field write `Resource`")

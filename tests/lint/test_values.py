@@ -54,6 +54,8 @@ def service(spec):
         ),
         (SWEEP + "  target: {apiVersion: «apps/¦»v1, kind: Service}\n", "warning unknown-kind it is in `v1`"),
         (SWEEP + "  ref:\n  «¦  »name: a\n", "warning missing-field indent `name`"),
+        (SWEEP + "  effect: «\u201cfast\u201d¦fast»\n", "warning invalid-value typographic quotes"),
+        (pod("a") + "---\n" + pod("«a¦b»", "true"), "warning step-order has the name of the one at line"),
         (DEPLOYMENT, "error invalid-value only `restartPolicy: Always`"),
         (SCHEDULE, "error invalid-value this one has 6"),
         (

@@ -20,6 +20,7 @@ _INCLUDE_FOLDERS = (
     "docs",
     "content",
     "snippets",
+    ".snippets",
 )
 
 
@@ -33,10 +34,25 @@ def find_include(repository: Repository, folder: Path, target: str, including: s
     above = list(repository.folders_above(folder))
     # A translated page falls back on the English site's files.
     above += [each.parent / "en" for each in above if each.parent.name == "content"]
-    paths = (f"{each}/{inner}/{target}" for each in above for inner in _INCLUDE_FOLDERS)
+    paths = [f"{each}/{inner}/{target}" for each in above for inner in _INCLUDE_FOLDERS]
+    paths += (f"{each}/{inner}/{target}" for each in above for inner in _snippet_folders(repository, each))
     # A page may have the name of the snippet that it includes, so it comes last.
     own = os.path.abspath(including)
     return _first_file(repository, sorted(paths, key=lambda path: os.path.abspath(path) == own))
+
+
+def _snippet_folders(repository: Repository, folder: Path) -> list[str]:
+    """Return the folders that an `mkdocs.yml` in the folder gives as the `base_path` of its snippets."""
+    settings = _text_of_first(repository, [folder / "mkdocs.yml", folder / "mkdocs.yaml"])
+    listed = re.findall(r"(?m)^ +base_path:(.*(?:\n +- [^:\n]*$)*)", settings)
+    return [path for value in listed for path in re.findall(r"[\w.][\w./-]*", re.sub("#.*", "", value))]
+
+
+def may_be_supplied(repository: Repository, folder: Path, target: str) -> bool:
+    """Whether a missing include starts in a folder that is absent or empty, as a submodule's or a build's is."""
+    top, slash, _ = target.lstrip("/").partition("/")
+    starts = (each / inner / top for each in repository.folders_above(folder) for inner in _INCLUDE_FOLDERS)
+    return bool(slash) and not any(os.path.isdir(start) and os.listdir(start) for start in starts)
 
 
 def find_linked(repository: Repository, folder: Path, target: str) -> Path | None:
@@ -50,7 +66,11 @@ def find_linked(repository: Repository, folder: Path, target: str) -> Path | Non
 
 def sphinx_settings(repository: Repository, folder: Path) -> str:
     """Return the text of the `conf.py` that governs a folder. It is never run."""
-    path = _first_file(repository, (above / "conf.py" for above in repository.folders_above(folder)))
+    return _text_of_first(repository, (above / "conf.py" for above in repository.folders_above(folder)))
+
+
+def _text_of_first(repository: Repository, candidates: Iterable[Path]) -> str:
+    path = _first_file(repository, candidates)
     try:
         return read_text(path).content if path else ""
     except GuideError:

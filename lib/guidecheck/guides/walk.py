@@ -23,7 +23,7 @@ from guidecheck.guides.reading import MANIFEST_SUFFIXES, Action, BlockDraft, Con
 from guidecheck.guides.shell.call import Shell
 from guidecheck.guides.shell.output import introduces_output
 from guidecheck.guides.shell.transcript import printed_files
-from guidecheck.guides.sites import find_include, find_linked, sphinx_settings
+from guidecheck.guides.sites import find_include, find_linked, may_be_supplied, sphinx_settings
 from guidecheck.guides.steps.cells import CellReader, split_words
 from guidecheck.guides.steps.python import is_python_output, split_session
 from guidecheck.guides.steps.recorder import Recorder
@@ -200,9 +200,7 @@ class Walker:
         elif not include.is_guess:
             message = f"the included file `{target}` is not in the repository"
             error = GuideError(message, where=include.where, fix="correct the path")
-            is_from_root = target.startswith("/") and include.where.path.endswith(".rst")
-            # With no `conf.py`, the page is built as part of another repository's site, which may have the file.
-            is_elsewhere = is_from_root and not sphinx_settings(self._reading.repository, self._folders[0])
+            is_elsewhere = may_be_supplied(self._reading.repository, self._folders[-1], target)
             self._reading.fail("broken-include", error, certain=not is_elsewhere)
 
     def _included_text(self, path: Path, include: Include) -> Text | None:

@@ -18,11 +18,12 @@ _SAYS_IT_IS_WRONG = re.compile(
 # and `describe` output.
 _STAND_IN_ROW = re.compile(
     r"^\s*(?:x{3,}|-{4,}|etc\.?)\s*$|: \[[A-Z][\w -]+\]\S|: \*(?:int\d*|bool|string)\s*$|</\w+>|^\s*[A-Z]\w+: {3}"
-    r"|^\s*\[\w+\]: |^\s*// "
+    r"|^\s*\[\w+\]:|^\s*// "
     r"|^\s*\+ |: \[\]\w|\{\{-? ?\.[A-Z]|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}"
 )
 # With one of these, the block is code or a diff that holds YAML.
 _OPENS_STRING = re.compile(r"""\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d)""")
+_IS_SHELL = re.compile(r"(?:\$ )?(?:cat|kubectl)\b.*<<")  # so the file is a command that a page includes
 _PROMPTED_COMMAND = re.compile(r"\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w")  # so the block is a terminal's transcript
 _IS_FOR_TERMINAL = re.compile(
     r"(?i)#.*\b(?:run|execute|paste)\b.*\b(?:in|from|into) (?:an? |the |your )?(?:new )?terminal"
@@ -62,13 +63,15 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
         return True
     if found.rule == "undefined-name" and any(map(_SAYS_TO_REPLACE.search, nearby)):
         return True
-    if found.rule == "yaml-parse" and any(map(_STAND_IN_ROW.search, nearby[1:])):
+    if found.rule == "yaml-parse" and (any(map(_STAND_IN_ROW.search, nearby[1:])) or _is_elision(nearby[:1])):
         return True
     if found.rule == "shell-syntax" and _is_elision(nearby[:1]):
         return True
     if found.rule == "yaml-parse" and any(map(_PROMPTED_COMMAND.match, rows[max(found.line - 2, 0) : found.line + 1])):
         return True
     if found.rule == "yaml-parse" and any(map(_OPENS_STRING.match, nearby[:1])):
+        return True
+    if found.rule == "yaml-parse" and found.path.endswith((".yaml", ".yml")) and _IS_SHELL.match("".join(rows[1:2])):
         return True
     if found.rule in _ABOUT_THE_PAGE or found.path != context.page.path or context.is_manifest_file:
         return False
@@ -90,7 +93,7 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
 
 
 def _is_elision(rows: list[str]) -> bool:
-    return any(is_ellipsis(row.strip()) for row in rows)
+    return any(is_ellipsis(row.strip()) or row.strip() == "xxx" for row in rows)
 
 
 def _is_migration(found: Finding) -> bool:

@@ -5,29 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from string import ascii_lowercase
 
 from guidecheck.lint.checkout import Checkout, is_copy, work_of
 
 _TEXTS = (
-    *(
-        ".md",
-        ".mdx",
-        ".rst",
-        ".txt",
-        ".yaml",
-        ".yml",
-        ".toml",
-        ".tpl",
-        ".tf",
-        ".mk",
-        ".sbatch",
-        "makefile",
-        "dockerfile",
-    ),
-    *(".go", ".py", ".sh", ".rs", ".java", ".proto", ".c", ".h", ".cc", ".cpp"),
+    *(".md", ".mdx", ".rst", ".txt", ".yaml", ".yml", ".toml", ".tpl", ".tf", ".mk", "makefile", "dockerfile"),
+    *(".go", ".py", ".sh", ".sbatch", ".rs", ".java", ".proto", ".c", ".h", ".cc", ".cpp"),
 )
 _KEEPS_NAMES = bytes(each if re.match(rb"[\w:-]", bytes([each])) else 32 for each in range(256))
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
@@ -44,13 +30,14 @@ def without_style(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
 
 
-def slips_of(word: str) -> set[str]:
+@lru_cache(maxsize=1024)  # the pages of one site share most of their words
+def slips_of(word: str) -> frozenset[str]:
     """The words with one inner letter more or fewer, or with two swapped. A changed letter too often makes a word."""
     places = range(1, len(word))
     swapped = (word[:i] + word[i + 1] + word[i] + word[i + 2 :] for i in places[:-1])
     shorter = (word[:i] + word[i + 1 :] for i in places if i < len(word) - 1 or word[i] == word[i - 1])
     longer = (word[:i] + letter + word[i:] for i in places for letter in ascii_lowercase)
-    return {*swapped, *shorter, *longer} - {word}
+    return frozenset((*swapped, *shorter, *longer)) - {word}
 
 
 class Lexicon:

@@ -118,11 +118,10 @@ class ManifestReader:
             share = sum(bool(_YAML_ROW.match(row)) for row in rows) / len(rows)
             indents = [len(row) - len(row.lstrip(" ")) for row in rows if not row.lstrip().startswith("#")]
             starts_midway = bool(indents) and indents[0] > min(indents)  # as an excerpt may
-            if share > 0.5 and not starts_midway:  # with a smaller share it is prose or output
-                is_pod_part = share > 0.8 and bool(_KUBERNETES_KEY.search(text.content))
-                is_pod_part = is_pod_part and not re.search(
-                    r"\n\n#|\{\{", text.content
-                )  # several pieces, or a template
+            has_tab = "not tabs" in one_line(error)  # which no missing line above can explain
+            if share > 0.5 and (has_tab or not starts_midway):  # with a smaller share it is prose or output
+                is_one_piece = not (starts_midway or re.search(r"\n\n#|\{\{", text.content))
+                is_pod_part = share > 0.8 and is_one_piece and bool(_KUBERNETES_KEY.search(text.content))
                 self._reading.remarks.append(
                     Remark("yaml-parse", error.where, one_line(error), is_pod_part, self._edits_for(error))
                 )

@@ -13,11 +13,12 @@ from guidecheck.lint.finding import Finding, finding
 
 _STARTS_AS_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _EXPANSION = re.compile(r"\$\{[^{}]*\}|\$\w+|\{\{[^{}]*\}\}")
-_LEAVES_SOMETHING_OUT = re.compile(r"\.\.\.|\u2026|\$\(|`|<[^<>]+>|\s(?:#|//) ")
+_LEAVES_SOMETHING_OUT = re.compile(r"\.\.\.|\u2026|\$\(|`|<[^<>]+>|\s(?:#|//) |: \{\w+\}")
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|(?://|#).*|/\*(?s:.{0,500}?)\*/')
 _STAND_IN_VALUE = re.compile(
     r"\.\.|\u2026|[<$%|]|\{\{|\{\w+\}|\b(?!true\b|false\b|null\b|True\b|False\b|None\b)[A-Za-z]"
 )
+_NOT_IN_POLICY = re.compile(r'"(Action|Resource|Principal|Condition)s":')
 _IS_TEMPLATE = re.compile(r"\{\{|\{%")
 
 
@@ -48,6 +49,9 @@ def check_json(text: Text, title: str) -> Iterator[Finding]:
     is_cut_short = not plain.rstrip().endswith(("}", "]")) or re.search(r"(?://|#) *\.\.\.", text.content)
     if not (is_sketch or is_cut_short) and (error := _json_error(plain)):
         yield finding("json-parse", text.where(error[0]), f"{title} is not JSON: {error[1]}", certain=False)
+    elif '"Statement"' in plain and (key := _NOT_IN_POLICY.search(plain)):
+        message = f"a statement of an AWS policy has no `{key[0][1:-2]}`; write `{key[1]}`"
+        yield finding("unknown-field", text.where(plain.count("\n", 0, key.start())), message, certain=False)
 
 
 def check_request_body(body: Text, *, is_dated: bool) -> Iterator[Finding]:

@@ -31,9 +31,8 @@ _NAMES_A_SLIP = re.compile(
     r"never closed|unmatched|does not match opening|forgot a comma|expected ':'|follows keyword|repeated"
     r"|unterminated string|Missing parentheses|invalid character '[\u201c\u201d\u2018\u2019\uff0c]|U\+00A0|f-string"
 )
-_IS_AUTOMAGIC = re.compile(
-    r"\s*(?:pip|conda|ls|cd|cat|mkdir|rm|cp|mv) [^\n]*\s*"
-)  # IPython runs one such line as it is
+# IPython runs one such line as it is.
+_IS_AUTOMAGIC = re.compile(r"\s*(?:pip|conda|ls|cd|cat|mkdir|rm|cp|mv) [^\n]*\s*")
 _TABLE_ROW = re.compile(r"[\w.:/-]+(?: {2,}[\w.:/-]+){2}")
 _ASSIGNED = re.compile(r"[(,]\s*+(?:#.*\s*+)?(\w++) ?=(?!=)")
 # An excerpt may be some arguments, some entries, a header with no body, or a later branch.
@@ -119,7 +118,9 @@ def _is_slip_in_program(source: str, error: SyntaxError) -> bool:
     row, following = [*source.split("\n")[(error.lineno or 1) - 1 :], "", ""][:2]
     is_bad_import = re.match(r"\s*(?:\w+ [\w.]+ )?import ", row)
     is_signature = re.match(r"(?:def|class) ", row) and not following.startswith((" ", "\t"))
-    return not (is_elided or is_signature or "..." in row) and bool(is_bad_import or _NAMES_A_SLIP.search(error.msg))
+    is_prose = "comma" in error.msg and len(source.strip().split("\n")) == 1
+    is_notation = is_elided or is_signature or is_prose or "..." in row
+    return not is_notation and bool(is_bad_import or _NAMES_A_SLIP.search(error.msg))
 
 
 def _needs_newer_python(error: SyntaxError, source: str) -> bool:

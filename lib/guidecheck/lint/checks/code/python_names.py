@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,7 +24,9 @@ _IMPORT = re.compile(r"^\s*(?:import \w|from [\w.]+ import )", re.M)
 _DEFINES = re.compile(r"import |def ")
 _DEFINES_UNSEEN_NAMES = re.compile(r"^\s*%(?:run|load|store|pylab)\b|\bexec\(|\bglobals\(\)|import \*", re.M)
 _LEAVES_OUT = re.compile(r"^\s*(?:#\s*)?\.\.\.|\(\.\.\.\)", re.M)
+_LEAVES_TO_READER = re.compile(r"(?i)\b___+\b|#.*(?:your (?:code|solution|answer)|\bexercise\b|fill in)")
 _STAND_IN = re.compile(r"(?i:my|your|some|custom|foo)|[A-Z_\d]+$")
+_FEW_NAMES = 2
 _MAX_GUESSES = 50  # each costs a pass over the code
 
 
@@ -68,8 +71,9 @@ def _in_notebook(context: Context, cells: list[Text]) -> Iterator[Finding]:
     magics = re.findall(r"^\s*(?:%|[\w, ]+= *[!%]).*", "\n".join(sources), re.M)
     unchecked = (cell.source for cell in context.page.cells if cell.block.skipped or cell.source.startswith("%%"))
     given = set(re.findall(r"\w+", " ".join((*magics, *unchecked))))
+    is_exercise = any(map(_LEAVES_TO_READER.search, sources))
     for each in _undefined_names(cells, given, is_run_in_order=True):
-        yield _report(each, certain=not _STAND_IN.match(each.name))
+        yield _report(each, certain=not (_STAND_IN.match(each.name) or (is_exercise and not each.meant)))
 
 
 def _in_fences(fences: list[Text]) -> Iterator[Finding]:
@@ -77,8 +81,12 @@ def _in_fences(fences: list[Text]) -> Iterator[Finding]:
     if any(_DEFINES_UNSEEN_NAMES.search(fence.content) for fence in fences):
         return
     undefined = list(_undefined_names(fences, set(), is_run_in_order=False))
+    yield from _imported_too_late(fences)
     # A fence that also uses variables from nowhere is plainly an excerpt, and may leave its imports out too.
     excerpts = {each.piece.content for each in undefined if not (each.meant or _is_import(each))}
+    # So is one that lacks many names, which the program that runs it may supply.
+    counts = Counter(each.piece.content for each in undefined)
+    excerpts |= {code for code, count in counts.items() if count > _FEW_NAMES}
     for each in undefined:
         code = each.piece.content
         if each.meant:
@@ -91,6 +99,22 @@ def _in_fences(fences: list[Text]) -> Iterator[Finding]:
             yield _report(each, certain=code not in excerpts and not _LEAVES_OUT.search(code))
         elif not _is_import(each) and re.search(rf"\b{each.name}\.\w+[(\[]", code):  # more than a value to fill in
             yield _report(each, certain=False)
+
+
+def _imported_too_late(fences: list[Text]) -> Iterator[Finding]:
+    """Warns of a name that a fence with imports of its own uses, and that only a later fence imports."""
+    trees = [(fence, parse_leniently(fence.content)) for fence in fences if fences[1:]]
+    nodes = (node for _, tree in trees if tree for node in ast.walk(tree))
+    imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+    defined: set[str] = set()
+    for fence, tree in trees:
+        defined |= _bound_and_read(tree)[0] if tree else set(re.findall(r"\w+", fence.content))
+        has_imports = tree and _IMPORT.search(fence.content) and not _LEAVES_OUT.search(fence.content)
+        for node in ast.walk(tree) if tree and has_imports else ():
+            if isinstance(node, ast.Name) and node.id in imported and node.id not in defined:
+                defined.add(node.id)
+                message = f"`{node.id}` is imported only further down the page"
+                yield finding("python-name", fence.where(node.lineno - 1), message, certain=False)
 
 
 def _is_import(undefined: _Undefined) -> bool:

@@ -37,6 +37,8 @@ def _slips_in(tree: ast.Module) -> Iterator[_Slip]:
             yield from _unformatted(node, variables)
         elif isinstance(node, ast.Dict):
             yield from _keys_given_twice(node)
+        elif isinstance(node, ast.Set) and any(isinstance(each, ast.Dict | ast.List) for each in node.elts):
+            yield node.lineno, "these braces make a set, which cannot hold a dict or a list"
         elif isinstance(node, ast.If) and "__main__" in ast.unparse(node.test):
             for lone in (each.value for each in node.body if isinstance(each, ast.Expr)):
                 if isinstance(lone, ast.Name):

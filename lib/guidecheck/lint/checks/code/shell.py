@@ -16,6 +16,7 @@ from guidecheck.lint.checks.code.data import check_json
 from guidecheck.lint.checks.code.python import PYTHON_ROW, STAND_IN_NAME, check_python
 from guidecheck.lint.checks.code.python_names import check_whole_program
 from guidecheck.lint.checks.code.shell_slips import (
+    IS_MAKE,
     check_piped_flag,
     check_piped_script,
     check_set_env,
@@ -31,7 +32,7 @@ _SYNOPSIS = re.compile(r"\[(?:-|flags|options|[A-Z]{2})|\(\S+ ?\| ?\S+|\.\.\.|\u
 _PRINTS = re.compile(r"^\s*(?:kubectl|oc|docker) .*\b(?:logs|describe)\b", re.M)
 _PRINTED_PAIR = re.compile(r"""\s*\w+=[^\s"'$(]+ (?!\s*(?:kubectl|helm|make|python|\./))""")  # as in `score=0.8 (4/5)`
 _REMARK = re.compile(r" // |(?<![$<>=])\([A-Za-z][a-z.:]+ [^()]*\)\s*$")
-_MAKE = re.compile(r"(?m)^\s+@echo |^if(?:n?eq|def) |^\.PHONY")
+_POWERSHELL = re.compile(r" `\n +-")
 OPEN_COMPOUND = re.compile(r"has no `(?:fi|done|esac|\})`|unexpected `(?:fi|done|esac|else|elif|\})`")
 _BLOCK_ENDS = ("}", "fi", "done", "else")
 _MAX_DEPTH = 4
@@ -99,20 +100,20 @@ def check_fence(text: Text, *, is_labelled: bool, is_part_of_script: Callable[[]
         elif row and rows[row].strip() in _BLOCK_ENDS and rows[row - 1].lstrip().startswith("#"):
             break  # an outline, where a comment stands for the body
         elif is_command(rows[start]) and ("close" in error.message or not _SYNOPSIS.search(rows[row][:1000])):
-            if not _is_log(text, rows[start], error) and not (
-                OPEN_COMPOUND.search(error.message) and is_part_of_script()
-            ):
-                yield _report(
-                    script, error, certain=not (_may_be_notation(rows[row], error) or _MAKE.search(text.content))
-                )
+            is_piece = OPEN_COMPOUND.search(error.message) and is_part_of_script()
+            if not (_is_log(text, rows[start], error) or is_piece):
+                yield _report(script, error, certain=not _may_be_notation(text, rows[row], error))
             break
     yield from check_last_backslash(script)
     yield from _check_commands(script, 0)
 
 
-def _may_be_notation(row: str, error: ShellSyntaxError) -> bool:
-    """Whether the line may fail only for a remark, a stand-in or a template's markup."""
-    return bool(_REMARK.search(row) or re.search(r"<>|\{%|\{\{", row)) or "unexpected `(`" in error.message
+def _may_be_notation(text: Text, row: str, error: ShellSyntaxError) -> bool:
+    """Whether the line may fail only for a remark, a stand-in or a template's markup, or for being another language."""
+    is_first_line_alone = re.search(r"has no `(?:fi|do|done|then)`", error.message) and "\n" not in text.content.strip()
+    is_other_language = IS_MAKE.search(text.content) or _POWERSHELL.search(text.content) or row.endswith(") {")
+    has_markup = _REMARK.search(row) or re.search(r"<>|\{%|\{\{|\u2192", row) or "unexpected `(`" in error.message
+    return bool(is_first_line_alone or is_other_language or has_markup)
 
 
 def _is_log(text: Text, row: str, error: ShellSyntaxError) -> bool:
@@ -129,7 +130,7 @@ def _report(script: ParsedScript, error: ShellSyntaxError, certain: bool) -> Fin
 
 def _check_commands(script: ParsedScript, depth: int) -> Iterator[Finding]:
     commands = [command for pipeline in script.pipelines() for command in pipeline if command.words]
-    if not script.errors:
+    if not (script.errors or _POWERSHELL.search(script.text.content)):
         yield from check_continuations(script, commands)
         yield from check_slips(script, commands)
     for pipeline in script.pipelines():

@@ -20,6 +20,8 @@ _STATEMENT = re.compile(
     # Any program, known by its flag or by the line's going on.
     r"|\.{0,2}/[\w./-]+ +-|[a-z][\w.-]* (?:[\w<$./][^\s:]* ){0,5}--?[a-z]|[a-z./][\w./-]* .*\\$)"
 )
+# A line of a Makefile, or of settings with make's variables, which pages often mark as shell.
+IS_MAKE = re.compile(r"(?m)^[ \t]+@echo |^if(?:n?eq|def) |^\.PHONY|^ *\w+ +[:+?]?= |^[\w.$()%-]+:.*\n\t")
 FLAG = re.compile(r"--?[a-zA-Z][\w.-]*(?:=.*)?", re.S)
 _TYPOGRAPHIC_FLAG = re.compile(r"([\u2013\u2014\u2212][-\u2013]?|-[\u2013\u2014])([a-zA-Z][\w-]*)")
 _LONG_FLAGS_WITH_ONE_DASH = ("find", "java", "go", "openssl", "terraform", "gcc", "tar", "mpirun", "ffmpeg", "keytool")
@@ -27,6 +29,7 @@ _OWN_SHELL_FLAG = re.compile(r"-[euxvlio]*|-\w*[sc]\w*|--|--(?:login|posix|norc|
 _COMMAND_IN_BRACES = re.compile(r"\$\{(?:go env|git rev-parse|kubectl get|uname -|id -|date \+|cat \S*[./]|which )")
 _UNQUOTED_EXTRAS = re.compile(r"[\w.-]+\[[\w,-]+\]\S*")
 _UNQUOTED_FILTER = re.compile(r"\.[\w.]*\[\d*\][\w.\[\]]*")
+_UNQUOTED_ESCAPE = re.compile(r"(?:--set[\w-]*=)?[\w.-]+\\\.\w[^=]*=")
 _URL_WITH_QUERY = re.compile(r"""[^"'\s]*/[^"'\s]*\?\w+=[^"'\s]*$""")
 _PRINTS_AS_ROOT = (["sudo", "echo"], ["sudo", "cat"], ["sudo", "printf"])
 _FETCH = ("curl", "wget", "kubectl", "oc", "kustomize")
@@ -145,6 +148,8 @@ def _slips_in(script: ParsedScript, words: list[Word]) -> Iterator[tuple[Word, s
                 yield word, "the shell takes typographic quotes for text; use plain ones"
         elif word.raw == "--":
             return
+        elif program == "helm" and _UNQUOTED_ESCAPE.match(word.raw):
+            yield word, "the shell removes this `\\` before helm sees it; put the key in quotes"
         elif (
             program in _FETCH
             and _URL_WITH_QUERY.match(word.raw)

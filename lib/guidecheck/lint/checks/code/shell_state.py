@@ -11,6 +11,7 @@ from itertools import pairwise
 from guidecheck.errors import Location
 from guidecheck.guides.shell.script import ParsedScript, parse_script
 from guidecheck.guides.shell.syntax import Part, SimpleCommand
+from guidecheck.lint.checks.code.shell_slips import IS_MAKE
 from guidecheck.lint.checks.code.variables import PLAIN_VARIABLE, VARIABLE, Variables
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
@@ -94,6 +95,8 @@ class _State:
             in_subshell = "(" in pipeline.script.text.content[: command.offset].rpartition("\n")[2]
             is_plain = words[0] == "cd" and len(words) == 2 and _PLAIN_PATH.fullmatch(words[1])
             self._folder = self._path(words[1]) if is_plain and not (in_subshell or command.guarded) else None
+        elif len(words) == 2 and words[0] == "wget" and _PLAIN_PATH.fullmatch(name := posixpath.basename(words[1])):
+            self._written[self._path(name)] = ""
         elif words[:1] in (["cp"], ["mv"], ["ln"], ["git"], ["tar"], ["wget"]):  # these may put a file anywhere
             self._written.clear()
         for name in (*_targets(command, ">", ">>"), *(words[1:] if words[:1] == ["tee"] else ())):
@@ -113,7 +116,7 @@ class _State:
                 name = variable[1]
                 message = f"the shell runs `$({name})` as a command; write `${{{name}}}`, or `\\$({name})` to keep it"
                 is_variable = name in self.assigned or f"name: {name}\n" in pipeline.script.text.content
-                certain = is_variable and not self._context.is_dated
+                certain = is_variable and not (self._context.is_dated or IS_MAKE.search(pipeline.script.text.content))
                 yield finding("shell-state", pipeline.locate(part.offset), message, certain=certain)
 
     def _overwritten_input(self, pipeline: _Pipeline) -> Iterator[Finding]:
@@ -130,7 +133,8 @@ class _State:
             return
         after_flag = (word for flag, word in pairwise(words) if flag in ("-f", "--filename"))
         scripts = words[1:2] if words[:1] in (["bash"], ["sh"], ["python"], ["python3"], ["cat"]) else []
-        for name in (*after_flag, *scripts, *_targets(command, "<")):
+        wheels = (word for word in words if word.endswith(".whl"))
+        for name in (*after_flag, *scripts, *wheels, *_targets(command, "<")):
             is_elsewhere = posixpath.normpath(name) in self._written and self._path(name) not in self._written
             checkout = self._context.checkout
             if is_elsewhere and not (checkout and checkout.has_path_ending_in(self._path(name))):

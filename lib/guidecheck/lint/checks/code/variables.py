@@ -20,7 +20,7 @@ _SET_ELSEWHERE = re.compile(
     r"HOME|PWD|USER|PATH|SHELL|OPTARG|GOPATH|TMPDIR|LD_\w+|PYTHONPATH|(?:SLURM|GITHUB|XDG|CONDA)_\w+|RANDOM|UID"
     r"|HOSTNAME|KUBECONFIG|GOOGLE_CLOUD_PROJECT|DEVSHELL_.*|AWS_\w*REGION|(?:YOUR|MY)_.*|.*(?:TOKEN|KEY|PASSWORD|(?i:_proxy))"
 )
-_LOST_DOLLAR = re.compile(r"(?:--?[\w-]+=)?(?:[\w.:-]*/)*(\{?)([A-Z]+(?:_[A-Z]+)+)\}?(?:[./:][\w./:-]*)?")
+_LOST_DOLLAR = re.compile(r"(?:--?[\w-]+=)?(?:[\w.:-]*/)*(\{?)([A-Z]+(?:_[A-Z]+)+|(?<=\{)[A-Z]+)\}?(?:[./:][\w./:-]*)?")
 _TAKES_NO_NAMES = ("kubectl", "oc", "helm", "gcloud", "gsutil", "aws", "az", "eksctl", "docker", "curl", "git", "cd")
 _SET_PER_FORGOTTEN = 2
 _MAX_VARIABLES = 200  # comparing them is quadratic
@@ -71,7 +71,8 @@ class Variables:
         return {name: where for name, where in first_uses.items() if name not in bare_words}
 
     def _misspelt(self, name: str) -> str | None:
-        return typo_of(name, filter(str.isupper, self._assigned)) or slip_of(name, filter(str.isupper, self._unused))
+        unused = (each for each in self._unused if each.isupper() and each[0] == name[0])
+        return typo_of(name, filter(str.isupper, self._assigned)) or slip_of(name, unused)
 
     def _doubt_about(self, name: str) -> str | None:
         # A name in lower case is often for the reader to replace.
@@ -108,12 +109,12 @@ class Variables:
     def _lost_dollars(self) -> Iterator[Finding]:
         for command in (each for each in self._context.page.commands if each.words[0] in _TAKES_NO_NAMES):
             for before, word in zip(command.words, command.words[1:], strict=False):
-                match = _LOST_DOLLAR.fullmatch(word) if "_" in word and len(word) < 300 else None
+                match = _LOST_DOLLAR.fullmatch(word) if not word.islower() and len(word) < 300 else None
                 if not match or match[2] not in self._assigned or re.fullmatch(r"-[ex]|--[\w-]*(?:env|arg).*", before):
                     continue
                 name, where = match[2], line_of(command, word)
                 # The word may also be what another variable has expanded to.
-                is_written = re.search(rf"(?<![\w${{]){match[1]}{name}", self._context.editor.row(where))
+                is_written = re.search(rf"(?<![\w${{]){re.escape(match[1])}{name}", self._context.editor.row(where))
                 if is_written and not re.match(r"--[\w-]*(?:env|arg|export)", word) and not self._is_stand_in(name):
                     yield finding("shell-state", where, f"`{name}` has no `$`, so it is not expanded", certain=False)
 

@@ -22,6 +22,7 @@ _SETTING_FLAGS = ("set", "set-string", "set-file", "set-literal", "set-json")
 _KEY = re.compile(r"([a-zA-Z][\w-]*(?:\.[a-zA-Z][\w-]*)*)(?:=|\[\d)")
 _SPEAKS_OF_VALUES = re.compile(r"(?i)\bhelm\b|values\.yaml")
 _STARTS_FROM_NOTHING = re.compile(r"(?i)^readme|docs/index|(?:install|quick|start)[^/]*$")
+_SPEAKS_OF_REPOSITORY = re.compile(r"(?i)(?:helm|chart) repo|clone")
 _IN_ANY_CHART = {"image", "resources", "env", "name", "config", "service", "nodeSelector", "annotations", "labels"}
 _OPERANDS = {
     "install": "a release name and a chart",
@@ -127,14 +128,22 @@ def _check_pairs(usage: Usage) -> Iterator[Finding]:
 
 
 def _check_repository(context: Context, usage: Usage, added: dict[str, str], unused: list[str]) -> Iterator[Finding]:
-    """Reports a chart from a repository that the page never adds, where it adds another and never uses that."""
+    """Reports a chart from a repository that the page never adds. It is sure if another is added and never used."""
     chart = re.fullmatch(r"([\w-]+)/[\w-]+", usage.operands[-1])
-    if not chart or chart[1] in added or not unused or usage.has("repo"):
+    if not chart or chart[1] in added or usage.has("repo"):
         return
     is_folder = chart[1] in ("charts", "chart", "helm", "deploy") or (
         context.checkout and context.checkout.ending_in(chart[0])
     )
-    if not is_folder and all(re.fullmatch(r"[\w-]+", name) for name in added):
+    if is_folder or not all(re.fullmatch(r"[\w-]+", name) for name in added):
+        return
+    if not unused:
+        # A chart's own README usually takes its repository for granted.
+        is_first_step = usage.verb == "install" and re.search(r"(?i)(?:install|start)[^/]*$", context.page.path)
+        if is_first_step and not _SPEAKS_OF_REPOSITORY.search(context.page.prose) and not is_placeholder(chart[1]):
+            message = f"no step adds the Helm repository `{chart[1]}`"
+            yield finding("undefined-name", line_of(usage.command, chart[0]), message, certain=False)
+    else:
         message = f"no Helm repository is added as `{chart[1]}`; the page adds {listed(unused)}"
         certain = len(added) == 1 or nearest(chart[1], unused, 0.6) is not None
         yield finding("undefined-name", line_of(usage.command, chart[0]), message, certain=certain)

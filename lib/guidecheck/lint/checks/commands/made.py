@@ -15,6 +15,7 @@ from guidecheck.lint.spelling import nearest
 _NAME = r"([\w$][\w${}./:@-]*)(?!\S)"
 _TAGGED = r"([a-z][\w.-]*/[\w./-]+:\w[\w.-]*)(?!\S)"
 _FILE = r"(?:\S*/)?([\w${}.+-]+\.(?:ya?ml|json|sh|py|t?gz|tar|zip|whl|deb|rpm|txt|run))(?!\S)"
+_WRITTEN_FILE = re.compile(r"(?:(?<![>\d])>|\| ?tee) ?([\w-]+)\.(ya?ml|json|txt|log|toml|env)\b")
 _CLOUD = r"(?:az aks|eksctl(?= \w+ cluster ))"
 _NAMED = rf"(?<!\S)(?:-n|--name)[ =]{_NAME}"
 _IMAGE_TOOL = r"(?:docker|podman|nerdctl)"
@@ -85,11 +86,28 @@ _PROGRAMS = re.compile(r"docker|podman|nerdctl|kind|gcloud|az|eksctl|conda|pytho
 def check_made_things(context: Context) -> Iterator[Finding]:
     """These are warnings, since the reader may have the other one too."""
     commands = context.page.commands
+    yield from _check_endings(context) if not context.is_dated else ()
     if context.is_dated or not any(_PROGRAMS.fullmatch(command.words[0]) for command in commands):
         return
     lines = [(command, " ".join(command.words)[:1000]) for command in commands]
     for thing in _THINGS:
         yield from _check_thing(context, thing, lines)
+
+
+def _check_endings(context: Context) -> Iterator[Finding]:
+    """Reports `config.json` where the page has written `config.yaml`, and never names that again."""
+    for text in context.shell_texts:
+        for stem, ending in _WRITTEN_FILE.findall(text.content):
+            other = re.compile(rf"(?<![\w./-]){re.escape(stem)}\.(?!{ending}\b)\w{{2,4}}(?![\w.])")
+            readers = (each for each in context.page.commands if each.where > text.where())
+            uses = [(each, word) for each in readers for word in each.words[1:] if other.fullmatch(word)]
+            if (
+                uses
+                and context.source.count(f"{stem}.") == 1 + len(uses)
+                and not _is_explained(context, uses[0][1], [])
+            ):
+                message = f"no step makes the file `{uses[0][1]}`; the page makes `{stem}.{ending}`"
+                yield finding("undefined-name", line_of(*uses[0]), message, certain=False)
 
 
 def _check_thing(context: Context, thing: _Thing, lines: list[tuple[Command, str]]) -> Iterator[Finding]:
@@ -115,6 +133,6 @@ def _name_in(pattern: re.Pattern[str], line: str) -> str | None:
 def _is_explained(context: Context, name: str, lines: list[tuple[Command, str]]) -> bool:
     """Whether the thing may come from elsewhere: from the repository, from another step, or from the reader."""
     is_in_repository = context.checkout is not None and bool(context.checkout.named(posixpath.basename(name)))
-    is_written = re.search(rf"(?:> ?|\btee |\bpull |\b(?:mv|cp) \S+ )\S*{re.escape(name)}", context.source)
+    is_written = re.search(rf"(?:> ?|\btee | -[oO] |\bpull |\b(?:mv|cp) \S+ )\S*{re.escape(name)}", context.source)
     is_built = any(name in line and " build " in line for _, line in lines)
     return is_in_repository or bool(is_written) or is_built or context.mentions(name)

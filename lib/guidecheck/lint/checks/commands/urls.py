@@ -46,10 +46,17 @@ def _check_url(context: Context, command: Command, word: str, where: Location) -
         yield finding("command-usage", where, message)
     elif step := _RAW_PAGE.match(word):
         yield finding("command-usage", where, f"the URL of a raw file has no `/{step[1]}` before its branch")
+    elif context.checkout and (folder := _folder_for_branch(context.checkout.repository, word)):
+        yield finding("self-link", where, f"this URL has no branch before the folder `{folder}`", certain=False)
     elif command.words[:3] == ("helm", "repo", "add") and _GITHUB_REPOSITORY.fullmatch(word):
         yield finding("command-usage", where, "this URL is a Git repository's, and serves no index of charts")
     elif context.checkout and (doubt := _other_owner(context.checkout.repository, word)):
         yield finding("self-link", where, doubt, certain=False)
+
+
+def _folder_for_branch(repository: Repository, word: str) -> str | None:
+    url = re.fullmatch(r"https://raw\.githubusercontent\.com/([\w.-]+/[\w.-]+)/(([\w-]+)/[\w./-]+)", word)
+    return url[3] if url and url[1].lower() in repository.slugs and repository.find(repository.root / url[2]) else None
 
 
 def _other_owner(repository: Repository, word: str) -> str | None:

@@ -96,6 +96,11 @@ def _check_reference(context: Context, reference: Section) -> Iterator[Finding]:
         if meant and str(kind).lower() in _resources_by_group()[meant]:
             message = f"there is no {kind} in the API group `{group}`; write `{meant}`"
             yield finding("unknown-kind", reference.locate(key), message, certain=False)
+    if reference.value.get("group") == "core" and "gateway.networking" in str(
+        reference.document.body.get("apiVersion")
+    ):
+        message = 'the Gateway API writes the core group as `""`, and knows no `core`'
+        yield finding("invalid-value", reference.locate("group"), message, certain=False)
     version = reference.value.get("apiVersion")
     homes = [each for each in versions_serving(str(kind)) if is_built_in(each)] if isinstance(version, str) else []
     is_reference = reference.value.keys().isdisjoint(("metadata", "spec")) and not context.is_dated

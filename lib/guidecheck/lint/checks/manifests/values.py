@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from guidecheck.guides import Document
-from guidecheck.lint.context import Context, Section
+from guidecheck.lint.context import Context, Section, namespace_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.catalog import is_built_in, known_kind
 from guidecheck.lint.schemas.validate import is_placeholder
@@ -21,8 +21,10 @@ _WRONG_IN_IMAGE = {
     re.compile(r"::|(?<!:)//"): "a separator stands twice",
     re.compile(r":[^/@]*:[^/@]*$"): "it has two tags",
     re.compile(r"^([\w-]+\.[\w.-]+/)\1"): "its registry stands twice",
+    re.compile(r":@"): "its tag is empty",
     re.compile(r"@(?!sha\d+:)"): "only a digest can follow `@`",
 }
+_IN_CURLY_QUOTES = re.compile(r"[\u201c\u201d\u2018\u2019][\w ./:-]{0,80}[\u201c\u201d\u2018\u2019\"']")
 _POD_FIELDS = re.compile(
     r"metadata\.(?:name|namespace|uid|(?:labels|annotations)(?:\[.*\])?)|spec\.(?:nodeName|serviceAccountName)"
     r"|status\.(?:hostIP|podIP)s?"
@@ -40,6 +42,7 @@ _Mistake = tuple[FieldPath, str, bool]  # a field of a section, what is wrong th
 def check_values(context: Context) -> Iterator[Finding]:
     for document in context.objects:
         yield from map(context.softened, _check_api_version(document))
+    yield from _same_object_twice(context)
     for section in (*context.sections, *context.snippet_sections):
         document = section.document
         for path, message, certain in _mistakes(section):
@@ -55,6 +58,18 @@ def _check_api_version(document: Document) -> Iterator[Finding]:
     if is_judged and not _API_VERSION.fullmatch(str(written)) and not known_kind(str(written), document.kind):
         message = f"`{str(written)[:80]}` is no API version; write a group, a `/` and a version, as in `apps/v1`"
         yield finding("unknown-kind", document.locate(("apiVersion",)), message, certain=bool(document.verb))
+
+
+def _same_object_twice(context: Context) -> Iterator[Finding]:
+    """Warns of two different objects of one name in a manifest that is applied at once."""
+    firsts: dict[tuple[object, ...], Document] = {}
+    for document in context.page.documents:
+        if document.name and (document.sent_at or context.is_manifest_file) and not is_placeholder(document.name):
+            identity = (document.block.where, document.sent_at, document.kind, document.name, namespace_of(document))
+            first = firsts.setdefault(identity, document)
+            if first.where != document.where and first.body != document.body and not context.is_dated:
+                message = f"this {document.kind} has the name of the one at line {first.where.line}, and replaces it"
+                yield finding("step-order", document.locate(("metadata", "name")), message, certain=False)
 
 
 def _mistakes(section: Section) -> Iterator[_Mistake]:
@@ -77,6 +92,9 @@ def _mistakes(section: Section) -> Iterator[_Mistake]:
         reasons = (why for pattern, why in _WRONG_IN_IMAGE.items() if pattern.search(image[:300]))
         if section.path[-2:-1] in (("containers",), ("initContainers",)) and (why := next(reasons, None)):
             yield ("image",), f"`{image[:100]}` names no image: {why}", True
+    for key, text in value.items():
+        if isinstance(text, str) and not text.isascii() and _IN_CURLY_QUOTES.fullmatch(text):
+            yield (key,), "YAML takes typographic quotes for part of the value; use plain ones", False
     if not _UNIQUE_IN_LIST.keys().isdisjoint(value) and section.document.shape == "complete":
         yield from _repeats(section)
 

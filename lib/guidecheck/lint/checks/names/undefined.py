@@ -141,7 +141,11 @@ def _in_command(inventory: Inventory, use: NameUse) -> Finding | None:
         )
         # On a page of several examples that it never applies, the command may be about any such object.
         is_the_one = is_in_same_namespace and (bool(earlier[similar].verb) or len(earlier) == 1)
-        is_the_one = is_the_one and not (is_in_series(use.name, similar) or record_named(use.kind).cluster_wide)
+        # Where commands name both, the page may well be about two objects.
+        may_be_second = is_in_series(use.name, similar) or (
+            is_extension(similar, use.name) and inventory.is_looked_at(use.kind, similar)
+        )
+        is_the_one = is_the_one and not (may_be_second or record_named(use.kind).cluster_wide)
         is_sure = bool(slip_of(use.name, [similar])) or (is_the_one and not (use.in_sentence or may_be_child))
         return _mismatch(inventory, use, [similar], certain=is_sure and earlier[similar].shape == "complete")
     return _unlike_any(inventory, use, earlier)
@@ -165,7 +169,7 @@ def _unlike_any(inventory: Inventory, use: NameUse, earlier: dict[str, Document]
         return None
     # A cluster has many Pods, Deployments and Secrets of its own, but jobs and custom resources are the reader's.
     is_readers_own = use.kind.endswith("Job") or not re.fullmatch(
-        r"[^.]*|.*\.k8s\.io", group_of(earlier[ignored[0]].body)
+        r"[^.]*|.*\.(?:k8s|openshift)\.io", group_of(earlier[ignored[0]].body)
     )
     return _mismatch(inventory, use, ignored, certain=is_readers_own)
 

@@ -14,7 +14,7 @@ from guidecheck.kinds.registry import NAMED_BY
 from guidecheck.lint.context import Context, Section, line_of, namespace_of
 from guidecheck.lint.schemas.validate import is_placeholder
 
-_BUILT_IN = re.compile(r"default|system[:-].*|(?:cluster-)?admin|edit|view|kube-root-ca\.crt")
+_BUILT_IN = re.compile(r"default|system[:-].*|(?:cluster-)?admin|edit|view|kube-root-ca\.crt|openshift-operators")
 _VERBS_ON_PODS = ("logs", "exec", "attach", "port-forward")
 _VERBS_ON_ANY_KIND = ("get", "describe", "delete", "wait", "edit", "patch", "label", "annotate", "scale", "expose")
 # These fields may name what a controller is to make, or what does no harm by being absent.

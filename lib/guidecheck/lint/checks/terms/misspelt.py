@@ -7,24 +7,27 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from guidecheck.errors import Location
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.lexicon import Lexicon, slips_of, without_style, words_of
-from guidecheck.lint.spelling import suggesting
+from guidecheck.lint.spelling import suggesting, typo_of
 
 _WORD = re.compile(r"[a-z]{5,30}")
-_IS_TEXT_OR_DATA = re.compile(r"\s|[\w+/]{40}")
-_TEXT_IN_CODE = re.compile(r"""\w+://\S+|[\w+/]{40,}|\s(?:#|//).*|"[^"\s]*\s[^"]*"|'[^'\s]*\s[^']*'""")
-_NAME_IN_CODE = re.compile(r"""(?<=[."'/])[\w-]{5,60}|\b\w{5,60}(?=[(=:.])""")
+_NAME = re.compile(r"[a-zA-Z][\w-]{3,80}")
+_TEXT_OR_DATA = re.compile(r"""[a-zA-Z0-9+]{40,}| (?:#|//).*|"\w+ [^"\n]*"|'\w+ [^'\n]*'|: \w+ \w+ \w.*""")
 _JOINED_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9]+(?:[-_][a-zA-Z0-9]+)+|[a-z]+(?:[A-Z][a-z]*)+")
-_FLAG = re.compile(r"--([a-z]+(?:[-_][a-z]+)+)(?:=.*)?", re.S)
+_WELL_KNOWN = {name.lower(): name for name in ("DataFrame", "DataLoader", "ABCMeta")}
 _AGREEING_FILES = 2
 _USUAL_WORD = 8  # uses from which a word is so common that a lone neighbour is taken for a slip
 _LONG_WORD = 8  # letters from which a word with one more or fewer is hardly another word
+_LONG_NAME = 10  # the same for a name of several words, with any one letter changed
 _DICTIONARY = 2000  # words from which a repository has most of those that a page may need
+_MAX_NAMES = 1000  # comparing those of one page is quadratic
+
+_Slip = tuple[str, str]  # the text to point at, and what is wrong
 
 
 def check_spelling(context: Context) -> Iterator[Finding]:
@@ -32,31 +35,30 @@ def check_spelling(context: Context) -> Iterator[Finding]:
         return
     checkout = context.checkout
     lexicon = checkout.index(Lexicon) if checkout and checkout.repository.is_checkout else None
-    names = [(name, where) for name, where in _names(context) if where.path == context.page.path]
-    yield from _check_words(context, lexicon, [each for each in names if not _IS_TEXT_OR_DATA.search(each[0])])
-    if lexicon:
-        yield from _check_keys(context, lexicon)
+    code = _TEXT_OR_DATA.sub(" ", "\n".join(row for _, row in context.code_rows))
+    names = list(dict.fromkeys(_NAME.findall(code)))
+    slips = [*_in_words(context, lexicon, names), *_in_names(context, lexicon, names), *_in_classes(code)]
+    messages: dict[int, str] = {}
+    for text, message in (*slips, *(_in_keys(context, lexicon) if lexicon else ())):
+        lines = (line for line, row in context.code_rows if text.lower() in row.lower())
+        messages.setdefault(next(lines, 0), message)
+    for line in filter(None, messages):
+        yield finding("misspelling", Location(context.page.path, line), messages[line], certain=False)
 
 
-def _check_words(context: Context, lexicon: Lexicon | None, names: list[tuple[str, Location]]) -> Iterator[Finding]:
-    first_uses: dict[str, Location] = {}
-    for name, where in dict(reversed(names)).items():
-        first_uses.update(dict.fromkeys(words_of(name), where))
-    counts = Counter(_WORD.findall(context.source.lower())) if first_uses else Counter()
-    for word, where in first_uses.items():
+def _in_words(context: Context, lexicon: Lexicon | None, names: list[str]) -> Iterator[_Slip]:
+    counts = Counter(_WORD.findall(context.source.lower())) if names else Counter()
+    for word in dict.fromkeys(words_of(" ".join(names))):
         if not _WORD.fullmatch(word) or word[0] == word[1] or (lexicon and lexicon.uses_of(word) >= _USUAL_WORD):
             continue
         if counts[word] == 1 and (meant := _commonest(word, counts, 2)):
-            message = f"`{word}` stands only here; elsewhere the page has `{meant}`"
+            yield word, f"`{word}` stands only here; elsewhere the page has `{meant}`"
         elif lexicon and (meant := _meant_in_repository(context, lexicon, word)):
-            message = f"no other file has the word `{word}`; did you mean `{meant}`?"
-        else:
-            continue
-        yield finding("misspelling", where, message, certain=False)
+            yield word, f"no other file has the word `{word}`; did you mean `{meant}`?"
 
 
 def _commonest(word: str, counts: Counter[str], least: int) -> str | None:
-    alike = (each for each in slips_of(word) & counts.keys() if len(each) > 5 and not _is_inflected(word, each))
+    alike = (each for each in counts.keys() & slips_of(word) if len(each) > 5 and not _is_inflected(word, each))
     meant = max(sorted(alike), key=counts.__getitem__, default=None)
     return meant if meant and counts[meant] >= least else None
 
@@ -73,44 +75,46 @@ def _meant_in_repository(context: Context, lexicon: Lexicon, word: str) -> str |
     return meant if meant and (len(word) >= _LONG_WORD or sorted(word) == sorted(meant)) else None
 
 
-def _check_keys(context: Context, lexicon: Lexicon) -> Iterator[Finding]:
-    """Reports a key or a flag of several words that stands only in this file, and nearly so in others."""
-    flags = ((_FLAG.fullmatch(word), where) for word, where in _words_of_commands(context))
-    first_uses = {flag[1]: where for flag, where in reversed(list(flags)) if flag}
-    keys = {key: each.locate(key) for each in context.snippet_sections for key in each.value}
-    first_uses |= {key: where for key, where in keys.items() if _JOINED_NAME.fullmatch(key)}
-    for name, where in first_uses.items():
-        if lexicon.files_with(name) != 1 or where.path != context.page.path or re.search(r"\d", name):
-            continue
-        count = lexicon.files_with_key if name in keys else lexicon.files_with
-        rivals = [each for each in lexicon.starting_like(name) if each != name and count(each) >= _AGREEING_FILES]
-        misspelt = {each for each in slips_of(name).intersection(rivals) if without_style(each) != without_style(name)}
-        restyled = {each for each in rivals if name in keys and _is_restyled(name, each)}
-        if meant := min(misspelt | restyled, default=None):
-            yield finding("misspelling", where, f"no other file has `{name}`{suggesting(meant)}", certain=False)
+def _in_names(context: Context, lexicon: Lexicon | None, names: list[str]) -> Iterator[_Slip]:
+    """Finds a name of several words that only this file has, one keystroke from a name that is in wider use."""
+    joined = [name for name in names[:_MAX_NAMES] if len(name) >= _LONG_NAME and _JOINED_NAME.fullmatch(name)]
+    for name in (each for each in joined if not lexicon or lexicon.files_with(each) <= 1):
+        on_page = (each for each in joined if each[:2] == name[:2] and each != name)
+        if (meant := _respelling(name, on_page)) and context.source.count(name) == 1 < context.source.count(meant):
+            yield name, f"`{name}` stands only here; elsewhere the page has `{meant}`"
+        elif lexicon:
+            agreed = (each for each in lexicon.starting_like(name) if lexicon.files_with(each) >= _AGREEING_FILES)
+            if meant := _respelling(name, agreed):
+                yield name, f"no other file has `{name}`{suggesting(meant)}"
+
+
+def _respelling(name: str, others: Iterable[str]) -> str | None:
+    """The name that differs by one letter in a longer word. Short words, numbers and plurals differ on purpose."""
+    alike = (each for each in others if abs(len(each) - len(name)) < 2 and without_style(each) != without_style(name))
+    meant = typo_of(name, alike)
+    if not meant:
+        return None
+    words, right_words = set(words_of(name)), set(words_of(meant))
+    word, right = "".join(words - right_words), "".join(right_words - words)
+    is_ending = word.startswith(right) or right in (f"{word}s", f"{word}d", f"{word}r")
+    is_other_form = word[:-1] == right[:-1] and {word[-1:], right[-1:]} <= set("dsr")
+    return meant if word and len(right) > 3 and word[0] == right[0] and not (is_ending or is_other_form) else None
+
+
+def _in_classes(code: str) -> Iterator[_Slip]:
+    for name in re.findall(r"(?:\b(?:pd|pandas|data|abc)\.|metaclass=)([A-Z]\w+)", code):
+        if _WELL_KNOWN.get(name.lower(), name) != name:
+            yield name, f"the class is not written `{name}`{suggesting(_WELL_KNOWN[name.lower()])}"
+
+
+def _in_keys(context: Context, lexicon: Lexicon) -> Iterator[_Slip]:
+    """Finds a key of a piece of settings that other files write with `_` for `-`, or with other capitals."""
+    for key in {key for section in context.snippet_sections for key in section.value if _JOINED_NAME.fullmatch(key)}:
+        rivals = lexicon.starting_like(key) if lexicon.files_with(key) == 1 and not re.search(r"\d", key) else []
+        restyled = (each for each in rivals if each != key and _is_restyled(key, each))
+        if meant := min((each for each in restyled if lexicon.files_with_key(each) >= _AGREEING_FILES), default=None):
+            yield f"{key}:", f"no other file has `{key}`{suggesting(meant)}"
 
 
 def _is_restyled(name: str, other: str) -> bool:
-    """Whether they differ only in `-` against `_`, or in the case of inner letters."""
     return len(name) == len(other) and name[0] == other[0] and without_style(name) == without_style(other)
-
-
-def _words_of_commands(context: Context) -> Iterator[tuple[str, Location]]:
-    for command in context.page.commands:
-        for word, line in zip(command.words, command.lines, strict=True):
-            yield word, Location(command.where.path, line)
-
-
-def _names(context: Context) -> Iterator[tuple[str, Location]]:
-    yield from _words_of_commands(context)
-    in_commands = {line for command in context.page.commands for line in command.lines}
-    for line, row in (each for each in context.code_rows if each[0] not in in_commands):
-        code = _TEXT_IN_CODE.sub(" ", row)
-        yield from ((name, Location(context.page.path, line)) for name in _NAME_IN_CODE.findall(code))
-    for section in (*context.sections, *context.snippet_sections):
-        for key, value in section.value.items():
-            yield key, section.locate(key)
-            if isinstance(value, str):
-                yield value, section.locate(key)
-            elif isinstance(value, list):
-                yield from ((each, section.locate(key, i)) for i, each in enumerate(value) if isinstance(each, str))
