@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from guidecheck.guides.model import Command
 from guidecheck.guides.shell.kubectl import Kubectl
@@ -22,7 +23,10 @@ def check_omitted_namespace(context: Context) -> Iterator[Finding]:
     if len(context.page.commands) <= _AGREEING_COMMANDS or context.may_switch_namespace or context.is_dated:
         return
     given = [(command, name) for command in context.page.commands if (name := _namespace_given(command))]
-    omitting = [command for command, kubectl in context.kubectl if _uses_default(context, command, kubectl)]
+    if len(given) < _AGREEING_COMMANDS:
+        return
+    found = (command for command, kubectl in context.kubectl if _uses_default(context, command, kubectl))
+    omitting = list(islice(found, _MAX_OMISSIONS + 1))
     is_default_in_use = any(
         not namespace_of(each) and not each.verb and not record_named(each.kind).cluster_wide
         for each in context.page.documents
@@ -71,11 +75,11 @@ def _uses_default(context: Context, command: Command, kubectl: Kubectl) -> bool:
     written = "".join(kubectl.operands[1:2]).partition("/")[0].lower()
     if kubectl.verb in (*_ON_PODS, "run"):
         return True
-    is_same_type_given_one = any(
-        other.flag("namespace") and other.operands[1:2] == kubectl.operands[1:2] for _, other in context.kubectl
-    )
-    is_namespaced = not _may_be_cluster_wide(SPELLINGS[written]) if written in SPELLINGS else is_same_type_given_one
-    return kubectl.verb in _ON_ANY_KIND and is_namespaced
+    if kubectl.verb not in _ON_ANY_KIND:
+        return False
+    if written in SPELLINGS:
+        return not _may_be_cluster_wide(SPELLINGS[written])
+    return any(other.operands[1:2] == kubectl.operands[1:2] and other.flag("namespace") for _, other in context.kubectl)
 
 
 def _may_be_cluster_wide(kind: str) -> bool:

@@ -25,7 +25,7 @@ _USUAL_WORD = 8  # uses from which a word is so common that a lone neighbour is 
 _LONG_WORD = 8  # letters from which a word with one more or fewer is hardly another word
 _LONG_NAME = 10  # the same for a name of several words, with any one letter changed
 _DICTIONARY = 2000  # words from which a repository has most of those that a page may need
-_MAX_NAMES = 1000  # comparing those of one page is quadratic
+_MAX_NAMES = 500  # comparing those of one page is quadratic
 
 _Slip = tuple[str, str]  # the text to point at, and what is wrong
 
@@ -78,9 +78,10 @@ def _meant_in_repository(context: Context, lexicon: Lexicon, word: str) -> str |
 def _in_names(context: Context, lexicon: Lexicon | None, names: list[str]) -> Iterator[_Slip]:
     """Finds a name of several words that only this file has, one keystroke from a name that is in wider use."""
     joined = [name for name in names[:_MAX_NAMES] if len(name) >= _LONG_NAME and _JOINED_NAME.fullmatch(name)]
+    counts = Counter(_NAME.findall(context.source)) if joined else Counter()
+    repeated = [name for name in joined if counts[name] > 1]
     for name in (each for each in joined if not lexicon or lexicon.files_with(each) <= 1):
-        on_page = (each for each in joined if each[:2] == name[:2] and each != name)
-        if (meant := _respelling(name, on_page)) and context.source.count(name) == 1 < context.source.count(meant):
+        if counts[name] == 1 and (meant := _respelling(name, (each for each in repeated if each[:2] == name[:2]))):
             yield name, f"`{name}` stands only here; elsewhere the page has `{meant}`"
         elif lexicon:
             agreed = (each for each in lexicon.starting_like(name) if lexicon.files_with(each) >= _AGREEING_FILES)
