@@ -42,7 +42,7 @@ _CODE_DIRECTIVES = ("code-block", "code", "sourcecode", "code-cell", "prompt")
 _OPAQUE_DIRECTIVES = ("raw", "math", "mermaid", "toctree", "eval-rst", "image", "figure", "graphviz")
 _TITLE = re.compile(r"""(?:\b(?:title|filename|caption|name|label)[=:]\s*["']?|^[\w-]+:|\[)([\w./-]+\.\w+)""")
 _FENCE_FILE = re.compile(r"""\bfile=["']?(?:<root(?:Dir)?>)?([^\s"']+)""")
-_CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).{1,500}?(?<!`)\1(?!`)")
+_CODE_SPAN = re.compile(r"`(?<!``)(`{0,2})(?!`).{1,500}?`(?<!``)\1(?!`)")
 _COMMENT_OPENER = re.compile(r"""<!--|\{\s?/\*|^\[(?://|comment)\]: (?:#|<>) [("]|^% (?=guidecheck)""")
 
 
@@ -202,7 +202,8 @@ class _Scanner:
         visible = _CODE_SPAN.sub(lambda span: "_" * len(span[0]), row) if has_spans else row
         position, shown, words = 0, "", ""
         comments: list[tuple[str, int]] = []
-        while opener := _COMMENT_OPENER.search(visible, position):
+        may_have_comment = "<!--" in row or "/*" in row or row.startswith(("[", "%"))
+        while may_have_comment and (opener := _COMMENT_OPENER.search(visible, position)):
             closer = {"<": "-->", "{": r"\*/\s?\}", "[": r'[)"]\s*$', "%": "$"}[opener[0][0]]
             shown += visible[position : opener.start()]
             words += row[position : opener.start()]

@@ -35,7 +35,7 @@ _PREDICTS = re.compile(
     re.I,
 )
 _INSTRUCTS = re.compile(r"\b(?:run|execute|use|using|check|view|get|verify|inspect|fetch|retrieve|save|to see)\b", re.I)
-_LAST_SENTENCE = re.compile(r"(?:[^.\n]|\.\w)*$")
+_SENTENCE_END = re.compile(r"\n|\.(?!\w)")
 
 
 def is_known_command(row: str) -> bool:
@@ -59,8 +59,7 @@ def is_printed(row: str) -> bool:
 
 def introduces_output(lead_in: str) -> bool:
     """Whether the prose before a block ends by saying that output follows."""
-    last = _LAST_SENTENCE.search(lead_in.rstrip(" .:*_\n\uff1a")[-200:])
-    sentence = last[0] if last else ""
+    sentence = _SENTENCE_END.split(lead_in.rstrip(" .:*_\n\uff1a")[-200:])[-1]
     return bool(_PREDICTS.search(sentence) or (_SPEAKS_OF_OUTPUT.search(sentence) and not _INSTRUCTS.search(sentence)))
 
 

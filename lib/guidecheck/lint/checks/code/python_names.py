@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 import sys
 from collections import Counter
@@ -106,7 +107,7 @@ def _imported_too_late(fences: list[Text]) -> Iterator[Finding]:
     trees = [(fence, parse_leniently(fence.content)) for fence in fences if fences[1:]]
     nodes = (node for _, tree in trees if tree for node in ast.walk(tree))
     imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
-    defined: set[str] = set()
+    defined = set(dir(builtins))
     for fence, tree in trees:
         defined |= _bound_and_read(tree)[0] if tree else set(re.findall(r"\w+", fence.content))
         has_imports = tree and _IMPORT.search(fence.content) and not _LEAVES_OUT.search(fence.content)

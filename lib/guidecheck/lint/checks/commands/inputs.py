@@ -61,7 +61,7 @@ def may_be_made(context: Context, checkout: Checkout, path: str, reading_lines: 
     """Whether the path is a stand-in, or a build or the reader may make it or a folder on the way to it."""
     unknown = "/".join(step for step in path.split("/")[:-1] if not checkout.named(step))
     rest = posixpath.join(unknown, posixpath.basename(path))
-    if _STAND_IN.search(rest) or _BUILT.search(rest):
+    if _STAND_IN.search(rest) or _BUILT.search(rest if "." in posixpath.basename(path) else path):
         return True
     name, top = posixpath.basename(path), path.partition("/")[0]
     if "." not in name:  # a folder's name alone, such as `base`, is an everyday word

@@ -15,7 +15,7 @@ from guidecheck.lint.spelling import nearest
 _NAME = r"([\w$][\w${}./:@-]*)(?!\S)"
 _TAGGED = r"([a-z][\w.-]*/[\w./-]+:\w[\w.-]*)(?!\S)"
 _FILE = r"(?:\S*/)?([\w${}.+-]+\.(?:ya?ml|json|sh|py|t?gz|tar|zip|whl|deb|rpm|txt|run))(?!\S)"
-_WRITTEN_FILE = re.compile(r"(?:(?<![>\d])>|\| ?tee) ?([\w-]+)\.(ya?ml|json|txt|log|toml|env)\b")
+_WRITTEN_FILE = re.compile(r"[>|](?<![>\d]>)(?: ?tee)? ?([\w-]+)\.(ya?ml|json|txt|log|toml|env)\b")
 _CLOUD = r"(?:az aks|eksctl(?= \w+ cluster ))"
 _NAMED = rf"(?<!\S)(?:-n|--name)[ =]{_NAME}"
 _IMAGE_TOOL = r"(?:docker|podman|nerdctl)"

@@ -20,6 +20,7 @@ _NAME = re.compile(r"[a-zA-Z][\w-]{3,80}")
 _TEXT_OR_DATA = re.compile(r"""[a-zA-Z0-9+]{40,}| (?:#|//).*|"\w+ [^"\n]*"|'\w+ [^'\n]*'|: \w+ \w+ \w.*""")
 _JOINED_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9]+(?:[-_][a-zA-Z0-9]+)+|[a-z]+(?:[A-Z][a-z]*)+")
 _WELL_KNOWN = {name.lower(): name for name in ("DataFrame", "DataLoader", "ABCMeta")}
+_CLASS = re.compile(r"(?:\b(?:pd|pandas|data|abc)\.|metaclass=)([A-Z]\w+)")
 _AGREEING_FILES = 2
 _USUAL_WORD = 8  # uses from which a word is so common that a lone neighbour is taken for a slip
 _LONG_WORD = 8  # letters from which a word with one more or fewer is hardly another word
@@ -37,7 +38,9 @@ def check_spelling(context: Context) -> Iterator[Finding]:
     lexicon = checkout.index(Lexicon) if checkout and checkout.repository.is_checkout else None
     code = _TEXT_OR_DATA.sub(" ", "\n".join(row for _, row in context.code_rows))
     names = list(dict.fromkeys(_NAME.findall(code)))
-    slips = [*_in_words(context, lexicon, names), *_in_names(context, lexicon, names), *_in_classes(code)]
+    # Most names stand several times, and counting them first is quicker than counting each of their words.
+    uses = Counter(_NAME.findall(context.source)) if names else Counter()
+    slips = [*_in_words(context, lexicon, names, uses), *_in_names(lexicon, names, uses), *_in_classes(code)]
     messages: dict[int, str] = {}
     for text, message in (*slips, *(_in_keys(context, lexicon) if lexicon else ())):
         lines = (line for line, row in context.code_rows if text.lower() in row.lower())
@@ -46,8 +49,11 @@ def check_spelling(context: Context) -> Iterator[Finding]:
         yield finding("misspelling", Location(context.page.path, line), messages[line], certain=False)
 
 
-def _in_words(context: Context, lexicon: Lexicon | None, names: list[str]) -> Iterator[_Slip]:
-    counts = Counter(_WORD.findall(context.source.lower())) if names else Counter()
+def _in_words(context: Context, lexicon: Lexicon | None, names: list[str], uses: Counter[str]) -> Iterator[_Slip]:
+    counts: Counter[str] = Counter()
+    for name, count in uses.items():
+        for word in _WORD.findall(name.lower()):
+            counts[word] += count
     for word in dict.fromkeys(words_of(" ".join(names))):
         if not _WORD.fullmatch(word) or word[0] == word[1] or (lexicon and lexicon.uses_of(word) >= _USUAL_WORD):
             continue
@@ -75,18 +81,25 @@ def _meant_in_repository(context: Context, lexicon: Lexicon, word: str) -> str |
     return meant if meant and (len(word) >= _LONG_WORD or sorted(word) == sorted(meant)) else None
 
 
-def _in_names(context: Context, lexicon: Lexicon | None, names: list[str]) -> Iterator[_Slip]:
+def _in_names(lexicon: Lexicon | None, names: list[str], counts: Counter[str]) -> Iterator[_Slip]:
     """Finds a name of several words that only this file has, one keystroke from a name that is in wider use."""
     joined = [name for name in names[:_MAX_NAMES] if len(name) >= _LONG_NAME and _JOINED_NAME.fullmatch(name)]
-    counts = Counter(_NAME.findall(context.source)) if joined else Counter()
     repeated = [name for name in joined if counts[name] > 1]
     for name in (each for each in joined if not lexicon or lexicon.files_with(each) <= 1):
         if counts[name] == 1 and (meant := _respelling(name, (each for each in repeated if each[:2] == name[:2]))):
             yield name, f"`{name}` stands only here; elsewhere the page has `{meant}`"
         elif lexicon:
             agreed = (each for each in lexicon.starting_like(name) if lexicon.files_with(each) >= _AGREEING_FILES)
-            if meant := _respelling(name, agreed):
+            meant = _respelling(name, (each for each in agreed if each[0] == name[0]))
+            if meant and _has_rarer_word(lexicon, name, meant):
                 yield name, f"no other file has `{name}`{suggesting(meant)}"
+
+
+def _has_rarer_word(lexicon: Lexicon, name: str, other: str) -> bool:
+    """Whether the word in which the name differs is a rare one, and the other's is in common use."""
+    words, others = set(words_of(name)), set(words_of(other))
+    uses, other_uses = (min(map(lexicon.uses_of, each), default=0) for each in (words - others, others - words))
+    return uses < _USUAL_WORD <= other_uses
 
 
 def _respelling(name: str, others: Iterable[str]) -> str | None:
@@ -103,7 +116,7 @@ def _respelling(name: str, others: Iterable[str]) -> str | None:
 
 
 def _in_classes(code: str) -> Iterator[_Slip]:
-    for name in re.findall(r"(?:\b(?:pd|pandas|data|abc)\.|metaclass=)([A-Z]\w+)", code):
+    for name in _CLASS.findall(code) if ".Data" in code or "ABC" in code else ():
         if _WELL_KNOWN.get(name.lower(), name) != name:
             yield name, f"the class is not written `{name}`{suggesting(_WELL_KNOWN[name.lower()])}"
 
