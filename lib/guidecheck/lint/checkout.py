@@ -9,10 +9,12 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, TypeVar, cast
 
-from guidecheck.errors import GuideError
-from guidecheck.guides.repository import Repository, read_text
+from guidecheck.guides.limits import MAX_FILE_BYTES
+from guidecheck.guides.repository import Repository, as_edited
+from guidecheck.textfile import decode
 
 FOLDERS_OF_OTHERS = frozenset(("node_modules", "vendor", "venv", "site-packages", "__pycache__", "_build"))
 _COPY = re.compile(r"(?:^|/)(?:third[-_]?party|vendor[\w-]*|[\w-]*versioned_docs|i18n|v?\d+\.\d[\w.-]*|v\d+-\d+)/")
@@ -41,6 +43,7 @@ class Checkout:
         self.repository = repository
         self.root = repository.root
         self._indexes: dict[object, Any] = {}
+        self._held_folders: dict[str, bool] = {}
 
     def index(self, build: Callable[[Checkout], _Index]) -> _Index:
         """What `build` makes of this checkout. It is built once, and shared by all pages."""
@@ -78,7 +81,7 @@ class Checkout:
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
         names = (name for name in self._folders_by_name if name.lower().endswith(suffixes))
-        return sorted(path for name in names for path in self.named(name))
+        return sorted((path for name in names for path in self.named(name)), key=lambda path: path.parts)
 
     def ending_in(self, path: str) -> list[Path]:
         """Every file and folder whose path ends in these steps."""
@@ -103,12 +106,27 @@ class Checkout:
     def read(self, path: Path) -> str:
         """The text of a file, or nothing if it is missing, unreadable or outside the repository."""
         try:
-            return read_text(path).content if os.path.isfile(path) and self.repository.holds(path) else ""
-        except GuideError:
+            status = os.stat(path)
+            if not (S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES and self._holds(path)):
+                return ""
+            text = decode(as_edited(path, path.read_bytes()))
+        except (OSError, ValueError):
             return ""
+        return "" if "\0" in text else text
+
+    def _holds(self, file: Path) -> bool:
+        """Like `Repository.holds`, but it follows each folder's links once, since thousands of files are read."""
+        if os.path.islink(file):
+            return self.repository.holds(file)
+        folder = os.path.dirname(file)
+        if folder not in self._held_folders:
+            self._held_folders[folder] = self.repository.holds(file)
+        return self._held_folders[folder]
 
     def shown(self, path: Path) -> str:
-        return os.path.relpath(path, self.root)
+        """The path from the root."""
+        before, inside, inner = str(path).partition(f"{self.root}{os.sep}")
+        return inner if inside and not before and ".." not in inner else os.path.relpath(path, self.root)
 
 
 def package_description(checkout: Checkout) -> str:

@@ -21,6 +21,7 @@ _RENAMING_KEYS = re.compile(
     r"^(?:slug|url|id|permalink|aliases|redirect_from)\s*[:=]((?:.*)(?:\n\s*(?:-|[\"']).*)*)", re.M
 )
 _REDIRECT_FILES = ("_redirects", "static/_redirects", "content/en/_redirects", "static/_redirects.base", "netlify.toml")
+_MAX_STEPS = 100
 
 
 def _slug(name: str) -> str:
@@ -35,6 +36,8 @@ class Routes:
         self._checkout = checkout
         self._repository = checkout.repository
         self._listings: dict[Path, dict[str, list[str]]] = {}
+        self._by_slugs: dict[Path, list[Path]] = {self._repository.root: [self._repository.root]}
+        self._destinations: dict[tuple[object, ...], list[Path]] = {}
         self._starts: dict[Path, list[Path]] = {}
         self._sites: dict[Path, Site | None] = {}
 
@@ -57,8 +60,15 @@ class Routes:
 
     def destinations(self, file: Path, target: str) -> list[Path]:
         """The files and folders that a link in `file` may lead to. There are none if it is broken."""
+        starts = self.starts_of(file.parent, target) if target.startswith("/") else [file.parent]
+        # A link from the root leads to the same place from most pages of a site.
+        key = (target, *starts, self.site_of(file.parent) if target.startswith("/") else file)
+        if key not in self._destinations:
+            self._destinations[key] = self._resolve(file, target, starts)
+        return self._destinations[key]
+
+    def _resolve(self, file: Path, target: str, starts: list[Path]) -> list[Path]:
         folder, is_from_root = file.parent, target.startswith("/")
-        starts = self.starts_of(folder, target) if is_from_root else [folder]
         paths = [Path(os.path.normpath(start / target.lstrip("/"))) for start in starts]
         exact = [path for path in paths if os.path.lexists(path) and self._repository.holds(path.parent)]
         site, is_source_file = self.site_of(folder), target.lower().endswith((".md", ".mdx", ".ipynb"))
@@ -76,13 +86,17 @@ class Routes:
 
     def served_at(self, path: Path) -> list[Path]:
         """The pages and folders that a site generator may serve at this path."""
-        if not path.is_relative_to(self._repository.root):
+        if len(path.parts) > _MAX_STEPS:
             return []
-        parts = path.relative_to(self._repository.root).parts
-        found = [self._repository.root]
-        for part in parts[:-1] if parts and _slug(parts[-1]) == "index" else parts:
-            found = [folder / name for folder in found for name in self._listing(folder).get(_slug(part), ())]
-        return found
+        is_index = _slug(path.name) == "index" and path != self._repository.root
+        return self._with_slugs_of(path.parent if is_index else path)
+
+    def _with_slugs_of(self, path: Path) -> list[Path]:
+        if path not in self._by_slugs:
+            folders = self._with_slugs_of(path.parent) if path.name else []
+            slug = _slug(path.name)
+            self._by_slugs[path] = [folder / name for folder in folders for name in self._listing(folder).get(slug, ())]
+        return self._by_slugs[path]
 
     def pages_among(self, paths: list[Path]) -> list[Path]:
         """The files, and the index pages of the folders."""
