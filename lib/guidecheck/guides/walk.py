@@ -300,7 +300,8 @@ class Walker:
     def _other_fence(self, fence: Fence, draft: BlockDraft, lead_in: str) -> None:
         if changed := after_diff(fence.language, fence.text):
             self._reading.use(Use(Content(changed, draft, object()), draft, draft.where, "diff"))
-        if not draft.skipped and (fence.language == "json" or not introduces_output(lead_in)):
+        is_output = fence.language != "json" and may_be_output(fence.language) and introduces_output(lead_in)
+        if not (draft.skipped or is_output):
             self._reading.listings.append(Listing(fence.language, fence.text))
         if may_be_output(fence.language):
             self._recorder.output(fence.text, lead_in)

@@ -109,7 +109,9 @@ class Context:
             lines.update(command.lines)
         for document in (*self.objects, *page.snippets, *(e for e in page.excerpts if e.shape == "configuration")):
             if document.where.path == page.path:
-                lines.update(document.lines.values(), *document.text_lines.values())
+                own = {document.where.line, *document.lines.values()}.union(*document.text_lines.values())
+                # A value may go on between two keys, though a heredoc may also take its lines from far apart.
+                lines.update(range(min(own), max(own) + 1) if max(own) - min(own) < 3 * len(own) else own)
         numbered = ((line, rows[line][:_LONGEST_ROW]) for line in sorted(lines) if line < len(rows))
         return [(line, row) for line, row in numbered if not row.lstrip().startswith(("#", "//"))]
 

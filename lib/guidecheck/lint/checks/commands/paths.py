@@ -153,10 +153,13 @@ class _Judge:
         folders = self._checkout.ending_in(ending) if ending else [self._checkout.root]
         return next(filter(None, (self._like(steps[-1], folder) for folder in folders[:_MAX_NAMESAKES])), None)
 
-    def _like(self, name: str, folder: Path) -> Path | None:
+    def _like(self, name: str, folder: Path, apart_from: str = "") -> Path | None:
+        """The file in the folder that has a like name, apart from those that a text names."""
         stem, suffix = os.path.splitext(name)
         siblings = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-        stems = {each: os.path.splitext(each)[0] for each in siblings if not is_in_series(name, each)}
+        stems = {
+            each: os.path.splitext(each)[0] for each in siblings if not (is_in_series(name, each) or each in apart_from)
+        }
         of_type = {other: each for each, other in stems.items() if each == other + suffix}
         extended = (each for each in of_type if re.fullmatch(rf"{re.escape(stem)}[-_][a-z]+", each))
         meant = nearest(stem, of_type, 0.8) or next(extended, None)
@@ -194,8 +197,8 @@ class _Judge:
             return None
         if not checkout.named(name):
             is_readme = Path(self._context.page.path).stem.lower() == "readme"
-            meant = self._like(name, self._folder) if is_readme else None
-            if not meant or meant.name in self._context.source:
+            meant = self._like(name, self._folder, self._context.source) if is_readme else None
+            if not meant:
                 return None
             return f"neither this page nor the repository has `{name}`{suggesting(checkout.shown(meant))}"
         homes = [each.parent for each in checkout.named(name)]
