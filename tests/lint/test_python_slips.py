@@ -59,3 +59,7 @@ def test_a_name_that_only_a_later_fence_imports(docs):
 def test_a_well_known_class_in_other_capitals(docs):
     page = fence("python", "import pandas as pd\npd.Data«f¦F»rame()")
     docs.assert_reports(page, "warning misspelling did you mean `DataFrame`")
+
+
+def test_an_expression_too_deep_to_follow_is_left_alone(docs):
+    assert docs.lint(fence("python", "import os\nprint(os" + ".path" * 400 + "({1}))")) == []

@@ -42,7 +42,7 @@ def test_a_slip_in_a_command_gets_a_warning(docs, command, message):
         ("helm install «¦a »oci://r.example/a --version=${V}", "error command-usage a release name and a chart"),
         ("helm install a oci://r.example/a --set ips=«${A},${B}¦${A}»", "warning command-usage at each comma"),
         ("kubectl «get ¦»logs worker", "error command-usage write `kubectl logs`"),
-        ("kubectl port-forward svc/a 80« ¦:»80", "error command-usage write `80:80`"),
+        ("kubectl port-forward svc/a 80« ¦:»80", "warning command-usage write `80:80`"),
         ("«export ¦»LEVEL=debug trainctl --port 1", "error shell-syntax `export` runs no program"),
         ("wget -O /tmp/a.onnx«¦ \\»\nhttps://r.example/a.onnx", "warning shell-syntax starts a new command"),
         ("torchrun --nnodes=2«¦ \\»\n  train.py", "warning shell-syntax starts a new command"),

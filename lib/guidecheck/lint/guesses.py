@@ -23,7 +23,7 @@ from guidecheck.lint.checks.code.python import parse_leniently
 from guidecheck.lint.checks.code.shell_slips import is_command
 
 _CLOUD_SHELLS = ("azurecli", "azurecli-interactive", "gcloud", "aws")
-_IS_PYTHON = re.compile(r"(?m)^\s*(?:import \w|from [\w.]+ import |(?:def|class) \w+|[\w, ]+ = [\w.]+\()")
+_IS_PYTHON = re.compile(r"(?m)^[ \t]*(?:import \w|from [\w.]+ import |(?:def|class) \w+|\w[\w, ]{0,80} = [\w.]+\()")
 _RUNS_FILE = re.compile(r"[a-z][\w-]* (?:\S+ ){0,3}[\w./~$-]+\.(?:sh|py|ya?ml|sbatch)\b|[\w./~-]+\.sh\b")
 _BEFORE_PROGRAM = re.compile(r"\w+=.*|sudo|time|nohup", re.S)
 

@@ -15,7 +15,7 @@ _INSTRUCTION = re.compile(
     r"(?i)\s*(?:FROM|RUN|CMD|LABEL|MAINTAINER|EXPOSE|ENV|ADD|COPY|ENTRYPOINT|VOLUME|USER|WORKDIR|ARG|ONBUILD"
     r"|STOPSIGNAL|HEALTHCHECK|SHELL)\s"
 )
-_STARTS_AS_DOCKERFILE = re.compile(r"(?:\s*#.*\n)*\s*(?:FROM \S+(?: (?i:as) \S+)?\s*$|RUN \w|COPY \S+ \S)", re.M)
+_STARTS_AS_DOCKERFILE = re.compile(r"(?:\s*+#.*\n)*+\s*+(?:FROM \S+(?: (?i:as) \S+)?\s*$|RUN \w|COPY \S+ \S)", re.M)
 _FLAG_WITHOUT_VALUE = re.compile(r"\s*(?:COPY|ADD|FROM) (--(?:from|chown|chmod|platform)) ")
 _LEAVES_SOMETHING_OUT = re.compile(r"\.\.\.|\u2026|<[\w -]+>|\{\{|\{%")
 

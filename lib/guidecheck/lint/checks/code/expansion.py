@@ -101,7 +101,7 @@ def _in_single_quotes(command: SimpleCommand, assigned: set[str]) -> Iterator[tu
 def _meant_for_container(context: Context, heredoc: Redirect, assigned: set[str]) -> Iterator[tuple[int, str]]:
     """Catches a variable that a manifest sets for its container, and that the reader's shell empties first."""
     body = "".join(part.text for part in heredoc.body)
-    if "apiVersion" not in body or re.search(r"(?m)^\s*(?:source|\.) \S", context.source.replace(body, "")):
+    if "apiVersion" not in body or re.search(r"(?m)^[ \t]*(?:source|\.) \S", context.source.replace(body, "")):
         return
     inside = set(_SET_INSIDE.findall(body)) - assigned
     for part in (part for part in heredoc.body if part.kind == "parameter"):

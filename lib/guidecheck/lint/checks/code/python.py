@@ -35,6 +35,7 @@ _NAMES_A_SLIP = re.compile(
 _IS_AUTOMAGIC = re.compile(r"\s*(?:pip|conda|ls|cd|cat|mkdir|rm|cp|mv) [^\n]*\s*")
 _TABLE_ROW = re.compile(r"[\w.:/-]+(?: {2,}[\w.:/-]+){2}")
 _ASSIGNED = re.compile(r"[(,]\s*+(?:#.*\s*+)?(\w++) ?=(?!=)")
+_MAX_DEPTH = 150
 # An excerpt may be some arguments, some entries, a header with no body, or a later branch.
 _FRAMES = (
     "f({}\n)",
@@ -58,8 +59,17 @@ def parse_leniently(source: str) -> ast.Module | None:
     """Parses code that may be indented or hold placeholders. None if it does not parse even so."""
     for reading in (source, textwrap.dedent(_PLACEHOLDER.sub(STAND_IN_NAME, source))):
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-            return _parse(reading)
+            tree = _parse(reading)
+            return None if len(reading) > 2 * _MAX_DEPTH and _is_too_deep(tree) else tree
     return None
+
+
+def _is_too_deep(tree: ast.AST) -> bool:
+    """Whether the tree would overflow the stack of code that follows it by recursion, as `ast.unparse` does."""
+    level = [tree]
+    for _ in range(_MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return bool(level)
 
 
 def _error(source: str) -> SyntaxError | None:

@@ -21,10 +21,10 @@ _GIVEN_BY_KERNELS = ("display", "get_ipython", "In", "Out", "spark", "sc", "dbut
 _USUAL_IMPORTS = ("np", "pd", "plt", "tf", "torch", "nn", "yaml", "requests", "kfp", "dsl", "ray", "dist")
 # These standard modules have names that nobody gives to a variable.
 _MODULES = {"os", "sys", "json", "re", "time", "subprocess", "math", "random", "logging", "shutil", "asyncio", "base64"}
-_IMPORT = re.compile(r"^\s*(?:import \w|from [\w.]+ import )", re.M)
+_IMPORT = re.compile(r"^[ \t]*(?:import \w|from [\w.]+ import )", re.M)
 _DEFINES = re.compile(r"import |def ")
-_DEFINES_UNSEEN_NAMES = re.compile(r"^\s*%(?:run|load|store|pylab)\b|\bexec\(|\bglobals\(\)|import \*", re.M)
-_LEAVES_OUT = re.compile(r"^\s*(?:#\s*)?\.\.\.|\(\.\.\.\)", re.M)
+_DEFINES_UNSEEN_NAMES = re.compile(r"^[ \t]*%(?:run|load|store|pylab)\b|\bexec\(|\bglobals\(\)|import \*", re.M)
+_LEAVES_OUT = re.compile(r"^[ \t]*(?:#\s*)?\.\.\.|\(\.\.\.\)", re.M)
 _LEAVES_TO_READER = re.compile(r"(?i)\b___+\b|#.*(?:your (?:code|solution|answer)|\bexercise\b|fill in)")
 _STAND_IN = re.compile(r"(?i:my|your|some|custom|foo)|[A-Z_\d]+$")
 _FEW_NAMES = 2
@@ -69,7 +69,7 @@ def _in_notebook(context: Context, cells: list[Text]) -> Iterator[Finding]:
     if any(map(_DEFINES_UNSEEN_NAMES.search, sources)):
         return
     # A magic may define any name that it holds, and so may a cell that is not checked.
-    magics = re.findall(r"^\s*(?:%|[\w, ]+= *[!%]).*", "\n".join(sources), re.M)
+    magics = re.findall(r"^[ \t]*(?:%|[\w, ]+= *[!%]).*", "\n".join(sources), re.M)
     unchecked = (cell.source for cell in context.page.cells if cell.block.skipped or cell.source.startswith("%%"))
     given = set(re.findall(r"\w+", " ".join((*magics, *unchecked))))
     is_exercise = any(map(_LEAVES_TO_READER.search, sources))

@@ -29,7 +29,7 @@ from guidecheck.lint.finding import Finding, finding
 _SHELL = re.compile(r"(?:.*/)?(?:ba|da|a)?sh")
 _PYTHON = re.compile(r"(?:.*/)?python[\d.]*")
 _SYNOPSIS = re.compile(r"\[(?:-|flags|options|[A-Z]{2})|\(\S+ ?\| ?\S+|\.\.\.|\u2026|<[^<>\n]+>")
-_PRINTS = re.compile(r"^\s*(?:kubectl|oc|docker) .*\b(?:logs|describe)\b", re.M)
+_PRINTS = re.compile(r"^[ \t]*(?:kubectl|oc|docker) .*\b(?:logs|describe)\b", re.M)
 _PRINTED_PAIR = re.compile(r"""\s*\w+=[^\s"'$(]+ (?!\s*(?:kubectl|helm|make|python|\./))""")  # as in `score=0.8 (4/5)`
 _REMARK = re.compile(r" // |(?<![$<>=])\([A-Za-z][a-z.:]+ [^()]*\)\s*$")
 _POWERSHELL = re.compile(r" `\n +-")

@@ -54,6 +54,8 @@ def check_slips(script: ParsedScript, commands: list[SimpleCommand]) -> Iterator
             yield from _unquoted_requirements(script, command)
         elif command.words[0].raw in ("jq", "yq"):
             yield from _patterns_for_zsh(script, command, _UNQUOTED_FILTER)
+        elif command.words[0].raw == "helm":
+            yield from _escapes_for_helm(script, command)
 
 
 def _broken_expansions(script: ParsedScript, command: SimpleCommand) -> Iterator[Finding]:
@@ -108,6 +110,12 @@ def _unquoted_requirements(script: ParsedScript, pip: SimpleCommand) -> Iterator
     yield from _patterns_for_zsh(script, pip, _UNQUOTED_EXTRAS)
 
 
+def _escapes_for_helm(script: ParsedScript, helm: SimpleCommand) -> Iterator[Finding]:
+    for word in (word for word in helm.words if _UNQUOTED_ESCAPE.match(word.raw)):
+        message = "the shell removes this `\\` before helm sees it; put the key in quotes"
+        yield finding("shell-syntax", script.text.where_at(word.offset), message, stops_reader=False)
+
+
 def _patterns_for_zsh(script: ParsedScript, command: SimpleCommand, pattern: re.Pattern[str]) -> Iterator[Finding]:
     for word in command.words:
         if pattern.fullmatch(word.raw):
@@ -148,8 +156,6 @@ def _slips_in(script: ParsedScript, words: list[Word]) -> Iterator[tuple[Word, s
                 yield word, "the shell takes typographic quotes for text; use plain ones"
         elif word.raw == "--":
             return
-        elif program == "helm" and _UNQUOTED_ESCAPE.match(word.raw):
-            yield word, "the shell removes this `\\` before helm sees it; put the key in quotes"
         elif (
             program in _FETCH
             and _URL_WITH_QUERY.match(word.raw)

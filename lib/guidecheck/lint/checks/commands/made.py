@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from guidecheck.guides.model import Command
 from guidecheck.lint.context import Context, line_of
@@ -16,6 +17,7 @@ _NAME = r"([\w$][\w${}./:@-]*)(?!\S)"
 _TAGGED = r"([a-z][\w.-]*/[\w./-]+:\w[\w.-]*)(?!\S)"
 _FILE = r"(?:\S*/)?([\w${}.+-]+\.(?:ya?ml|json|sh|py|t?gz|tar|zip|whl|deb|rpm|txt|run))(?!\S)"
 _WRITTEN_FILE = re.compile(r"[>|](?<![>\d]>)(?: ?tee)? ?([\w-]+)\.(ya?ml|json|txt|log|toml|env)\b")
+_MAX_FILES = 50  # each costs a pass over the page
 _CLOUD = r"(?:az aks|eksctl(?= \w+ cluster ))"
 _NAMED = rf"(?<!\S)(?:-n|--name)[ =]{_NAME}"
 _IMAGE_TOOL = r"(?:docker|podman|nerdctl)"
@@ -96,18 +98,14 @@ def check_made_things(context: Context) -> Iterator[Finding]:
 
 def _check_endings(context: Context) -> Iterator[Finding]:
     """Reports `config.json` where the page has written `config.yaml`, and never names that again."""
-    for text in context.shell_texts:
-        for stem, ending in _WRITTEN_FILE.findall(text.content):
-            other = re.compile(rf"(?<![\w./-]){re.escape(stem)}\.(?!{ending}\b)\w{{2,4}}(?![\w.])")
-            readers = (each for each in context.page.commands if each.where > text.where())
-            uses = [(each, word) for each in readers for word in each.words[1:] if other.fullmatch(word)]
-            if (
-                uses
-                and context.source.count(f"{stem}.") == 1 + len(uses)
-                and not _is_explained(context, uses[0][1], [])
-            ):
-                message = f"no step makes the file `{uses[0][1]}`; the page makes `{stem}.{ending}`"
-                yield finding("undefined-name", line_of(*uses[0]), message, certain=False)
+    files = ((text, each[1], each[2]) for text in context.shell_texts for each in _WRITTEN_FILE.finditer(text.content))
+    for text, stem, ending in islice(files, _MAX_FILES):
+        other = re.compile(rf"(?<![\w./-]){re.escape(stem)}\.(?!{ending}\b)\w{{2,4}}(?![\w.])")
+        readers = (each for each in context.page.commands if each.where > text.where())
+        uses = [(each, word) for each in readers for word in each.words[1:] if other.fullmatch(word)]
+        if uses and context.source.count(f"{stem}.") == 1 + len(uses) and not _is_explained(context, uses[0][1], []):
+            message = f"no step makes the file `{uses[0][1]}`; the page makes `{stem}.{ending}`"
+            yield finding("undefined-name", line_of(*uses[0]), message, certain=False)
 
 
 def _check_thing(context: Context, thing: _Thing, lines: list[tuple[Command, str]]) -> Iterator[Finding]:

@@ -38,6 +38,7 @@ _WRITES = re.compile(
 _SYSTEM_FOLDER = re.compile(r"/(?:etc|usr|var|tmp|dev|proc|sys|run|bin|lib)/|.*site-packages")
 _CHART_FOLDERS = ("helm", "chart", "charts", "helm-chart", "helm-charts", "deploy", "deployments")
 _MAX_NAMESAKES = 6
+_MAX_PATHS = 200  # each missing one costs a pass over the page
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def check_paths(context: Context) -> Iterator[Finding]:
         return
     paths = list(_paths_in(context))
     judge = _Judge(context, checkout)
-    for path in {path.steps: path for path in reversed(paths)}.values():
+    for path in list({path.steps: path for path in reversed(paths)}.values())[-_MAX_PATHS:]:
         if message := judge.mistake_in(path):
             reading_lines = {each.where.line for each in paths if each.steps[-1] == path.steps[-1]}
             if not may_be_made(context, checkout, "/".join(judge.inner_steps(path)), reading_lines):

@@ -73,8 +73,6 @@ def _wrong_operands(usage: Usage) -> str | None:
         return f"`kubectl {verb}` takes `{operands[0]}` for a pod's name; write `{operands[0]}/{operands[1]}`"
     if verb == "get" and operands[:1] == ["logs"]:
         return "there is no resource type `logs`; write `kubectl logs`"
-    if verb == "port-forward" and len(operands) == 3 and operands[1] == operands[2]:
-        return f"this forwards the port {operands[1]} twice; write `{operands[1]}:{operands[2]}`"
     if verb == "wait" and operands and not usage.has("for"):
         return "`kubectl wait` needs `--for`"
     if verb in ("get", "describe") and operands[1:] and _is_group(*operands[:2]):
@@ -98,6 +96,8 @@ def _left_out(usage: Usage) -> str | None:
         return f"`kubectl apply` takes no operand, but is given {listed(operands)}; put `-f` before each file"
     if verb == "port-forward" and len(operands) == 1:
         return "`kubectl port-forward` needs a target and a port"
+    if verb == "port-forward" and len(operands) == 3 and operands[1] == operands[2]:
+        return f"this forwards the port {operands[1]} twice; write `{operands[1]}:{operands[2]}`"
     names = [each for each in operands if "=" not in each and not each.endswith("-")]
     is_type_alone = len(names) == 1 and "/" not in names[0] and not usage.has(*_NAMING_FLAGS)
     if is_type_alone and verb in ("delete", "wait", "patch", "scale", "label", "annotate"):

@@ -217,7 +217,7 @@ class Site:
             route
             for name in _REDIRECT_FILES
             for route in re.findall(
-                r"""^\s*(?:from\s*=\s*["'])?(/[^\s"']+)""", self._checkout.read(self._folder / name), re.M
+                r"""^[ \t]*(?:from\s*=\s*["'])?(/[^\s"']+)""", self._checkout.read(self._folder / name), re.M
             )
         ]
         for page in (page for page in self._pages if page.suffix in (".md", ".mdx")):

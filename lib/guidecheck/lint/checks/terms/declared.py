@@ -20,7 +20,7 @@ _IN_DAYS = re.compile(r"\d+[dwy](?:\d+[dhms])*")
 _LONG_FIELD = re.compile(r"(?=.{14,60}$)[a-z]+(?:[A-Z][a-z]+)+")
 _TERRAFORM_INPUT = re.compile(r"\bTF_VAR_(\w+)=")
 _LONG_VARIABLE = re.compile(r"\$\{?([A-Za-z]+(?:_[A-Za-z0-9]+){2,})\b")
-_SOURCES_SCRIPT = re.compile(r"(?m)^\s*(?:source|\.) \S")
+_SOURCES_SCRIPT = re.compile(r"(?m)^[ \t]*(?:source|\.) \S")
 
 
 @cache

@@ -43,7 +43,7 @@ def _check_extras(context: Context, checkout: Checkout) -> Iterator[Finding]:
     for command in (each for each in context.page.commands if "install" in each.words[:4]):
         for requirement in filter(None, map(_EXTRAS.fullmatch, command.words)):
             description, package = package_description(checkout), posixpath.normpath(requirement[1])
-            is_own = re.search(rf"""(?im)^\s*name ?= ?["']?{re.escape(package)}["']?,?$""", description)
+            is_own = re.search(rf"""(?im)^[ \t]*name ?= ?["']?{re.escape(package)}["']?,?$""", description)
             declared = re.findall(r"""(?m)(?:^|["'])([\w-]+)["']?\]? ?[=:]""", description) if is_own else []
             for extra in requirement[2].split(",") if declared else ():
                 if extra.replace("_", "-") not in {each.replace("_", "-") for each in declared}:
