@@ -5,32 +5,19 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 
-from guidecheck.guides.documents.shapes import is_ellipsis
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding
+from guidecheck.lint.notation import is_notation
 
 _SAYS_IT_IS_WRONG = re.compile(
     r"(?i)(?:#|\s//)\W*(?:[\u274c\u2717\u2718\U0001f6ab]|(?:wrong|invalid|incorrect|bad|don't|do not use|typo"
     r"|error(?=[:!]|$)|not (?:allowed|valid)|(?:this )?(?:will|would) (?:fail|not work|be (?:rejected|denied|refused))"
     r"|(?:this )?(?:fails|is (?:invalid|wrong|rejected)))\b)"
 )
-# Lines that are not meant as YAML: `xxx`, `-----`, `a: [Name]@b`, `a: *int32`, markup, a diff, a template's `{{ .A }}`,
-# and `describe` output.
-_STAND_IN_ROW = re.compile(
-    r"^\s*(?:x{3,}|-{4,}|etc\.?)\s*$|: \[[A-Z][\w -]+\]\S|: \*(?:int\d*|bool|string)\s*$|</\w+>|^\s*[A-Z]\w+: {3}"
-    r"|^\s*\[\w+\]:|^\s*// "
-    r"|^\s*\+ |: \[\]\w|\{\{-? ?\.[A-Z]|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}"
-)
-# With one of these, the block is code or a diff that holds YAML.
-_OPENS_STRING = re.compile(r"""\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d)""")
-_IS_SHELL = re.compile(r"(?:\$ )?(?:cat|kubectl)\b.*<<")  # so the file is a command that a page includes
-_PROMPTED_COMMAND = re.compile(r"\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w")  # so the block is a terminal's transcript
 _IS_FOR_TERMINAL = re.compile(
     r"(?i)#.*\b(?:run|execute|paste)\b.*\b(?:in|from|into) (?:an? |the |your )?(?:new )?terminal"
 )
-_IS_SCAFFOLD = re.compile(r"# (?:TODO\(user\): )?Add fields here|^\s*foo: bar$")  # as Kubebuilder writes a sample
 _CALLS_IT_OLD = re.compile(r"(?i)#.*\b(?:deprecated|no longer|removed in)\b")
-_SAYS_TO_REPLACE = re.compile(r"(?i)#.*\b(?:replace|change (?:this|me|to your)|your own)\b")
 # These are sought in the heading, label or sentence just before a block.
 _INTRODUCES_MISTAKE = re.compile(
     r"(?i)\b(?:invalid|incorrect|malformed|misspel\w+|unknown field|anti-?pattern|common mistakes?|a typo"
@@ -57,21 +44,7 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
     """Whether the page shows the mistake as one, as an old release's form, or as a stand-in to replace."""
     rows = context.editor.rows(found.path)
     nearby = rows[max(found.line - 1, 0) : found.line + 1]
-    if any(map(_SAYS_IT_IS_WRONG.search, nearby)):
-        return True
-    if found.rule == "unknown-field" and any(map(_IS_SCAFFOLD.search, nearby)):
-        return True
-    if found.rule == "undefined-name" and any(map(_SAYS_TO_REPLACE.search, nearby)):
-        return True
-    if found.rule == "yaml-parse" and (any(map(_STAND_IN_ROW.search, nearby[1:])) or _is_elision(nearby[:1])):
-        return True
-    if found.rule == "shell-syntax" and _is_elision(nearby[:1]):
-        return True
-    if found.rule == "yaml-parse" and any(map(_PROMPTED_COMMAND.match, rows[max(found.line - 2, 0) : found.line + 1])):
-        return True
-    if found.rule == "yaml-parse" and any(map(_OPENS_STRING.match, nearby[:1])):
-        return True
-    if found.rule == "yaml-parse" and found.path.endswith((".yaml", ".yml")) and _IS_SHELL.match("".join(rows[1:2])):
+    if any(map(_SAYS_IT_IS_WRONG.search, nearby)) or is_notation(rows, found):
         return True
     if found.rule in _ABOUT_THE_PAGE or found.path != context.page.path or context.is_manifest_file:
         return False
@@ -90,10 +63,6 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
         is_old or any(map(_CALLS_IT_OLD.search, nearby)) or (found.rule != "command-usage" and _is_migration(found))
     )
     return is_old and found.rule in _ABOUT_RELEASES
-
-
-def _is_elision(rows: list[str]) -> bool:
-    return any(is_ellipsis(row.strip()) or row.strip() == "xxx" for row in rows)
 
 
 def _is_migration(found: Finding) -> bool:

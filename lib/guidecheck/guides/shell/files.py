@@ -216,7 +216,8 @@ class Files:
         meant = self._meant_by(name) if _PLAIN_PATH.fullmatch(name) else None
         if meant:
             message = f"there is no file `{name}`; did you mean `{meant}`?"
-            self._reading.remarks.append(Remark("undefined-name", where, message))
+            is_slip = abs(len(meant) - len(posixpath.basename(name))) < 3  # a word more may make another file's name
+            self._reading.remarks.append(Remark("undefined-name", where, message, is_slip))
         return bool(meant)
 
     def report_missing(self) -> None:

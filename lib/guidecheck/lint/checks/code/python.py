@@ -144,6 +144,10 @@ def _is_fair_excerpt(source: str, error: SyntaxError) -> bool:
     code_rows = [index for index, row in enumerate(rows) if PYTHON_ROW.match(row)]
     if not code_rows or any(row.startswith(("+ ", "- ", "Traceback (")) for row in rows):
         return True  # output, or a diff
+    if re.search(r"(?m)^\w+ \{$", source):
+        return True  # Groovy, or another language with braces
+    if "U+00A0" in error.msg and not re.search(r"(?m)^[ \t]*(?:import|from|[\w.]+\s=)\s", source):
+        return True  # a signature, which a generator has kept from wrapping
     if error.msg.startswith("keyword argument repeated"):
         return False
     failing = (error.lineno or 1) - 1

@@ -8,7 +8,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from guidecheck.errors import Location
 from guidecheck.guides.text import Text
@@ -51,7 +51,11 @@ def check_python_names(context: Context) -> Iterator[Finding]:
     elif context.page.cells:
         yield from _in_notebook(context, [script.text for script in scripts if script.origin == "cell"])
     else:
-        yield from _in_fences([script.text for script in scripts if script.origin == "fence"])
+        fences = [script.text for script in scripts if script.origin == "fence"]
+        # Where the page also shows or includes whole files, a fence may be a part of one.
+        has_files = len(fences) < len(scripts) or any(fence.path != context.page.path for fence in fences)
+        found = _in_fences(fences)
+        yield from (replace(each, severity="warning") if has_files and not each.edits else each for each in found)
     for script in scripts:
         if script.origin == "file" and script.text.path.endswith((".md", ".mdx", ".rst")):
             yield from check_whole_program(script.text)

@@ -137,7 +137,11 @@ class _State:
         for name in (*after_flag, *scripts, *wheels, *_targets(command, "<")):
             is_elsewhere = posixpath.normpath(name) in self._written and self._path(name) not in self._written
             checkout = self._context.checkout
-            if is_elsewhere and not (checkout and checkout.has_path_ending_in(self._path(name))):
+            if (
+                is_elsewhere
+                and not name.startswith(("$", "~"))
+                and not (checkout and checkout.has_path_ending_in(self._path(name)))
+            ):
                 message = f"`{name}` was written before the `cd`, so it is not in `{self._folder}`"
                 yield finding("shell-state", pipeline.locate(command.offset), message)
 

@@ -39,7 +39,7 @@ class Variables:
         if not 0 < len(self._assigned) <= _MAX_VARIABLES:
             return
         for name, where in self._unset.items() if len(self._unset) <= _MAX_VARIABLES else ():
-            if not name.islower() and (meant := self._misspelt(name)):
+            if not (name.islower() or name.startswith("SLURM_")) and (meant := self._misspelt(name)):
                 message = f"nothing sets `{name}`; did you mean `{meant}`?"
                 yield finding("shell-state", where, message, certain=not self._context.is_dated)
             elif doubt := self._doubt_about(name):

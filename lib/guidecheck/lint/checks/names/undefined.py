@@ -133,6 +133,8 @@ def _in_command(inventory: Inventory, use: NameUse) -> Finding | None:
     }
     if not earlier or inventory.may_be_child(use):
         return None
+    if use.command and use.command.verb == "describe" and any(name.startswith(use.name) for name in earlier):
+        return None  # `describe` takes the start of a name too
     if similar := similar_name(use.name, earlier):
         is_in_same_namespace = bool(namespace_of(earlier[similar])) or use.namespace in ("", "default")
         # A controller that lint does not know may make an object with a like name.
