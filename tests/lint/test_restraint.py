@@ -19,6 +19,15 @@ def errors(found):
         fence("python", "import torch\nloss = sum over tokens of error"),
         bash("python train.py --rate 0.1 (or lower) --fast"),
         bash("score=0.8 passed (4/5)"),
+        bash("kubectl --kubeconfig=cluster.yaml"),
+        bash("kubectl apply -f {your yaml file}"),
+        bash("gcloud sql --name=<<HOST-NAME>>"),
+        fence("yaml", config_map(value="{ { tenant } }")),
+        fence("yaml", config_map(value="'true' // [!code highlight]")),
+        fence("yaml", "apiVersion: netlox/v1\nkind: Vlan\nmetadata: {name: a, vid: 1}\n"),
+        "Before 1.25 use `batch/v1beta1`, and then `batch/v1`.\n\n"
+        + fence("yaml", "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: a}\n"),
+        bash("kubectl create namespace a") + "Method 2:\n\n" + bash("kubectl create namespace a"),
         fence("python", "commit(path:\u00a0str,\u00a0message:\u00a0str)"),
         fence("py", "pipeline {\n    agent any\n    stage('a') {\n        run('b')\n    }\n}"),
         fence("yaml", config_map("[team]-settings")),
@@ -116,3 +125,11 @@ def test_snippets_where_mkdocs_is_told_to_look(docs):
 
 def test_a_notebook_of_exercises(docs):
     assert errors(docs.lint(notebook("import os\n# Your code here", "print(os, table)"), "docs/a.ipynb")) == []
+
+
+def test_a_field_that_a_vendors_whole_manual_uses(docs):
+    page = fence("yaml", pod(extra="vendorTuning: {a: b}"))
+    assert errors(docs.lint(page)) != []
+    for name in ("one", "two", "three", "four"):
+        docs.write(f"docs/{name}.md", page)
+    assert [each.severity for each in docs.lint(page)] == ["warning"]

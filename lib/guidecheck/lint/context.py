@@ -49,7 +49,8 @@ _SWITCHES_NAMESPACE = re.compile(r"set-context|use-context|kubens|kubectx|kubect
 _FORK = re.compile(
     r"^\s*(?:#+ |=== |\*\*|[=~^-]{4,}$|\.\. tab|else\b|elif\b|OR\b|Or\b|or\b|For\b|On\b|With\b|To\b|If\b)"
     r"|</?(?:Tab|details)|\{\{[<%] ?/?tab|\{tab"
-    r"|\b(?i:alternativ\w+|instead|otherwise|option(?:al\w*)?|either|if you|can also|(?:other|each|second) cluster)\b"
+    r"|\b(?i:alternativ\w+|instead|otherwise|option(?:al\w*)?|either|if you|can also"
+    r"|(?:method|approach) \d|(?:other|each|second) cluster)\b"
 )
 _NUMBERED_STEP = re.compile(r"\s*#+ (?:Step )?\d+[.:) ](?!.*(?i:option|alternativ))")
 _SETTING_ROW = re.compile(r"""[\s{}\[\],]*$|\s*(?:#|- |"?[a-z][\w./-]*"?:(?: |$))""")

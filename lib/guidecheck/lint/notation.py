@@ -13,6 +13,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _BRACKETED_STAND_IN = r": [\w./-]*\[[a-zA-Z][\w -]*\]"  # as in `host: [name].example.com`
+_WORDS_IN_BRACES = r"\{\w+(?: \w+)+\}"
+_CALLOUT = r": <\d+>\s*$"  # of AsciiDoc
 _SAYS_TO_REPLACE = r"(?i:#.*\b(?:replace|change (?:this|me|to your)|your own)\b)"
 _SCAFFOLD = r"# (?:TODO\(user\): )?Add fields here|^\s*foo: bar$"  # as Kubebuilder writes a sample
 _PROMPTED_COMMAND = r"^\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w"  # so the block is a terminal's transcript
@@ -25,8 +27,11 @@ _ON_ITS_LINE = {
         r": \*(?:int\d*|bool|string)\s*$|: \[\]\w",  # Go's types
         r"</\w+>|^\s*// |^\s*\+ |\{\{-? ?\.[A-Z]",  # markup, a comment, a diff or a template
         r"^\s*[A-Z]\w+: {3}|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}",  # what `describe` prints
+        rf"\{{ \{{ [\w.-]+ \}} \}}|{_WORDS_IN_BRACES}|{_CALLOUT}",
         _PROMPTED_COMMAND,
     ),
+    "command-usage": _any_of(rf"(?<!\S){_WORDS_IN_BRACES}", r"^\W*kubectl(?: --(?:kubeconfig|context)[= ]\S+)+\s*$"),
+    "missing-file": _any_of(r"/(?:directory|folder|location)/of/"),
     "wrong-type": _any_of(
         r"^[\s-]*[\w./-]*(?i:name|namespace|password|user|token|key|host|id|value): \[[a-zA-Z][\w -]*\]\s*$",
         r"(?i:(port|number|replicas|count): [a-z_-]*(?:\1|num)[a-z_-]*\s*$)",  # as in `number: port-number`
@@ -34,11 +39,11 @@ _ON_ITS_LINE = {
     "unknown-field": _any_of(_SCAFFOLD, r"^sops:"),  # SOPS takes its own field out again
     "undefined-name": _any_of(_SAYS_TO_REPLACE, r": (?:my|your|example)-(?:app-)?(?:service|svc)\s*$"),
     "broken-include": _any_of(r"path[/_-]to[/_-]"),
-    "shell-syntax": _any_of(r"<<\w+>", r"^\s*\+-{3}|^\s*\| .* \| .* \|"),  # a stand-in, or a table
+    "shell-syntax": _any_of(r"<<[\w-]+>", r"^\s*\+-{3}|^\s*\| .* \| .* \|"),  # a stand-in, or a table
 }
 # The same for the line above.
 _ON_LINE_ABOVE = {
-    "yaml-parse": _any_of(r"""^\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d|xxx\s*$)""", _PROMPTED_COMMAND),
+    "yaml-parse": _any_of(r"""^\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d|xxx\s*$)""", _CALLOUT, _PROMPTED_COMMAND),
     "unknown-field": _any_of(_SCAFFOLD),
     "undefined-name": _any_of(_SAYS_TO_REPLACE),
     "shell-syntax": _any_of(r"^\s*\| .* \| .* \|"),

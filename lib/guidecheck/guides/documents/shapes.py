@@ -17,7 +17,7 @@ _HEADER_KEYS = [
 _STARTS_AS_YAML = re.compile(
     r"""(?:[ \t]*+(?:#.*)?\n)*+[ \t]*+(?:---|\.\.\.|\{\s*(?:$|"|\w+: )|(?:- +)?["']?[\w./-]+["']?:(?:\s|$))""", re.M
 )
-_CALLOUT = re.compile(r"(?<=[^\s:-])[ \t]++(?:<\d{1,2}>|(?:<-{1,20}|<={1,20}|\u2190) .*)$")
+_CALLOUT = re.compile(r"(?<=[^\s:-])[ \t]++(?:<\d{1,2}>|// \[!code [^\]]*\]|(?:<-{1,20}|<={1,20}|\u2190) .*)$")
 _DOTS = r"(?:\.{2,20}|\. \. \.|\u2026{1,4})"
 _ELLIPSIS = rf"(?:{_DOTS}|[<\[({{] ?(?:{_DOTS}|(?i:snip\w*|omitted|truncated)) ?[>\])}}])"
 _ELLIPSIS_VALUE = re.compile(_ELLIPSIS)
@@ -111,8 +111,8 @@ def first_elision(text: Text) -> int:
 
 
 def without_callouts(text: Text) -> Text:
-    """Drops the `<1>` or `<-- note` with which a page points at a line."""
-    if not re.search(r"<[\d=-]|\u2190", text.content):
+    """Drops the `<1>`, `<-- note` or `// [!code focus]` with which a page points at a line."""
+    if not re.search(r"<[\d=-]|\u2190|\[!code ", text.content):
         return text
     rows = text.content.split("\n")
     for index in list(structure_rows(rows)):

@@ -12,7 +12,7 @@ from guidecheck.errors import Location
 from guidecheck.guides.shell.script import ParsedScript, parse_script
 from guidecheck.guides.shell.syntax import Part, SimpleCommand
 from guidecheck.lint.checks.code.shell_slips import IS_MAKE
-from guidecheck.lint.checks.code.variables import PLAIN_VARIABLE, VARIABLE, Variables
+from guidecheck.lint.checks.code.variables import PLAIN_VARIABLE, VARIABLE, VariableCheck
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
 
@@ -39,7 +39,7 @@ def check_shell_state(context: Context) -> Iterator[Finding]:
     for script in scripts:
         for commands in script.pipelines():
             yield from state.follow(_Pipeline(script, commands))
-    yield from Variables(context, scripts, set(state.assigned), state.exported).check()
+    yield from VariableCheck(context, scripts, set(state.assigned), state.exported).findings()
 
 
 def _words(command: SimpleCommand) -> list[str]:

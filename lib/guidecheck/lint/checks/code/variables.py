@@ -26,7 +26,7 @@ _SET_PER_FORGOTTEN = 2
 _MAX_VARIABLES = 200  # comparing them is quadratic
 
 
-class Variables:
+class VariableCheck:
     """`assigned` are those that the page sets, and `exported` those that it passes on to programs."""
 
     def __init__(self, context: Context, scripts: list[ParsedScript], assigned: set[str], exported: set[str]) -> None:
@@ -35,7 +35,7 @@ class Variables:
         self._assigned = sorted(assigned)
         self._exported = exported
 
-    def check(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Finding]:
         if not 0 < len(self._assigned) <= _MAX_VARIABLES:
             return
         for name, where in self._unset.items() if len(self._unset) <= _MAX_VARIABLES else ():

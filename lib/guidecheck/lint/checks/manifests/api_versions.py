@@ -37,6 +37,10 @@ def _in_bundled_group(context: Context, document: Document, choice: Choice) -> I
     is_kept_for_old_clusters = Path(where.path).stem.endswith(api_version.rpartition("/")[2]) and "beta" in api_version
     is_current = not (context.is_dated or context.is_dated_file(where.path) or is_kept_for_old_clusters)
     if versions:
+        # A page that speaks of both versions knows which cluster takes which, and `v3` is some other API's.
+        is_chosen = api_version in context.page.prose and any(each in context.page.prose for each in versions)
+        is_meant = (is_chosen and "beta" in api_version) or re.fullmatch(r"v[3-9]", api_version)
+        is_current = is_current and not is_meant
         message = f"there is no {kind} in `{api_version}`; it is in {listed(versions)}"
         # Once a kind is stable, its alpha and beta versions are gone for good.
         is_from_earlier_release = (

@@ -11,12 +11,14 @@ from guidecheck.guides import Document
 from guidecheck.lint.checkout import work_of
 from guidecheck.lint.context import Context, Section, sections_of
 from guidecheck.lint.finding import Finding, finding
+from guidecheck.lint.schemas.catalog import is_built_in
 from guidecheck.lint.schemas.examples import Agreement, Examples, Way, shape_of_value, way_of
 from guidecheck.lint.schemas.validate import is_placeholder
 from guidecheck.lint.spelling import case_slip, nearest, typo_of
-from guidecheck.objects import format_path, group_of
+from guidecheck.objects import FieldPath, format_path, group_of
 
 _AGREEING_PAGES = 2
+_PAGES_OF_VENDOR = 4
 _FREE_FORM = (
     "labels",
     "annotations",
@@ -50,6 +52,16 @@ def check_against_examples(context: Context, document: Document) -> Iterator[Fin
                 is_known = is_misspelt and (context.mentions(key) or examples.has_word(kind, key, witness))
                 if not is_known:
                     yield finding("unknown-term", section.locate(key), message, certain=False)
+
+
+def is_usual_here(context: Context, document: Document, path: FieldPath) -> bool:
+    """Whether so many other pages give one of Kubernetes' kinds this field that their vendor's server may take it."""
+    checkout, api_version = context.checkout, str(document.body.get("apiVersion"))
+    if not (checkout and checkout.repository.is_checkout and is_built_in(api_version) and path[1:]):
+        return False
+    agreement = checkout.index(Examples).agreement_on(api_version, document.kind)
+    shapes = agreement.fields_under(way_of(path[:-1]), work_of(document.where.path)).get(str(path[-1]), {})
+    return sum(shapes.values()) >= _PAGES_OF_VENDOR
 
 
 def _check_kind(context: Context, document: Document, others: dict[str, int]) -> Iterator[Finding]:

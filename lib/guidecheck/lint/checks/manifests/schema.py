@@ -10,7 +10,7 @@ from guidecheck.guides import Document
 from guidecheck.guides.documents.shapes import is_ellipsis
 from guidecheck.lint.checks.manifests.api_versions import check_unknown_kind
 from guidecheck.lint.checks.manifests.embedded import embedded_manifests
-from guidecheck.lint.checks.manifests.outliers import check_against_examples
+from guidecheck.lint.checks.manifests.outliers import check_against_examples, is_usual_here
 from guidecheck.lint.checks.manifests.pieces import check_pieces
 from guidecheck.lint.checks.manifests.schemaless import check_as_part_of_pod, check_without_schema
 from guidecheck.lint.context import Context
@@ -75,7 +75,9 @@ def _check_without_version(context: Context, document: Document) -> Iterator[Fin
 
 def _check_document(context: Context, document: Document) -> Iterator[Finding]:
     choice = choose(document.body["apiVersion"], document.body["kind"], context.settings.schemas, context.settings.crds)
-    if choice or "." in group_of(document.body):
+    group = group_of(document.body)
+    is_other_tools = group and "." not in group and not versions_serving(document.kind)  # no cluster could serve it
+    if (choice or "." in group) and not is_other_tools:
         for issue in check_as_part_of_pod(document, ("metadata",), "metadata"):
             yield _report(context, document, issue)
     issues = _issues(choice.release, document) if choice else None
@@ -149,6 +151,8 @@ def _report(context: Context, document: Document, issue: Issue, *, may_be_stale:
         certain = why.is_slip or not (
             document.shape == "fragment" and (why.may_lie_deeper or _follows_gap(context, document, issue))
         )
+    if certain and issue.rule == "unknown-field" and not why.has_advice:
+        certain = not is_usual_here(context, document, issue.path)
     if issue.path == ("spec",) and issue.rule == "unknown-field" and not versions_serving(document.kind):
         certain = False  # the repository's definition may be a mere outline
     if "patch" in Path(document.where.path).stem and issue.path == ("metadata", "name"):

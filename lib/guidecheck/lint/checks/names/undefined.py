@@ -173,7 +173,8 @@ def _unlike_any(inventory: Inventory, use: NameUse, earlier: dict[str, Document]
     is_readers_own = use.kind.endswith("Job") or not re.fullmatch(
         r"[^.]*|.*\.(?:k8s|openshift)\.io", group_of(earlier[ignored[0]].body)
     )
-    return _mismatch(inventory, use, ignored, certain=is_readers_own)
+    is_stand_in = use.name.startswith(("my-", "your-")) and not ignored[0].startswith(("my-", "your-"))
+    return _mismatch(inventory, use, ignored, certain=is_readers_own and not is_stand_in)
 
 
 def _in_manifest(inventory: Inventory, use: NameUse) -> Finding | None:
