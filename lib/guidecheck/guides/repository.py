@@ -52,12 +52,6 @@ def url_of_kustomization(target: str) -> str | None:
     return f"https://github.com/{match[1]}/tree/{match[3] or 'HEAD'}/{match[2]}" if match else None
 
 
-def as_edited(path: Path, saved: bytes) -> bytes:
-    """Return what `reading_unsaved` holds for a file, or else its saved content."""
-    unsaved = _UNSAVED.get()
-    return unsaved.get(os.path.realpath(path), saved) if unsaved else saved
-
-
 def shown_path(path: Path) -> str:
     """Return a path as users see it: relative to the current folder if it is under it, else absolute."""
     absolute = os.path.abspath(path)
@@ -76,7 +70,8 @@ def read_text(path: Path) -> Text:
         raise GuideError(f"cannot be read: {error.strerror}", where=Location(shown), fix="check the path") from None
     if len(data) > limit:
         raise LimitExceeded(f"is larger than the limit of {limit >> 20} MiB", where=Location(shown), fix="split it")
-    content = decode(as_edited(path, data))
+    unsaved = _UNSAVED.get()
+    content = decode(unsaved.get(os.path.realpath(path), data) if unsaved else data)
     if "\0" in content:
         raise GuideError("is not a text file", where=Location(shown), fix="save it as UTF-8")
     return Text.of_file(shown, content)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from guidecheck.errors import GuideError
@@ -34,11 +35,16 @@ def find_include(repository: Repository, folder: Path, target: str, including: s
     above = list(repository.folders_above(folder))
     # A translated page falls back on the English site's files.
     above += [each.parent / "en" for each in above if each.parent.name == "content"]
-    paths = [f"{each}/{inner}/{target}" for each in above for inner in _INCLUDE_FOLDERS]
-    paths += (f"{each}/{inner}/{target}" for each in above for inner in _snippet_folders(repository, each))
+    usual = (f"{each}/{inner}/{target}" for each in above for inner in _INCLUDE_FOLDERS)
+    configured = (f"{each}/{inner}/{target}" for each in above for inner in _snippet_folders(repository, each))
     # A page may have the name of the snippet that it includes, so it comes last.
-    own = os.path.abspath(including)
-    return _first_file(repository, sorted(paths, key=lambda path: os.path.abspath(path) == own))
+    own, itself = os.path.abspath(including), None
+    for path in chain(usual, configured):
+        if found := _first_file(repository, [path]):
+            if os.path.abspath(path) != own:
+                return found
+            itself = found
+    return itself
 
 
 def _snippet_folders(repository: Repository, folder: Path) -> list[str]:

@@ -15,7 +15,14 @@ from guidecheck.guides.limits import MAX_INCLUDE_DEPTH, LimitExceeded
 from guidecheck.guides.markup import markdown
 from guidecheck.guides.markup.captions import file_name_of, is_to_be_saved, verb_for
 from guidecheck.guides.markup.elements import Comment, Element, Fence, Include, Prose, TabMark
-from guidecheck.guides.markup.languages import SHELL_LABELS, after_diff, content_of, may_be_output, split_commands
+from guidecheck.guides.markup.languages import (
+    SHELL_LABELS,
+    after_diff,
+    content_of,
+    may_be_output,
+    says_nothing,
+    split_commands,
+)
 from guidecheck.guides.markup.links import forge_urls
 from guidecheck.guides.markup.notebook import NotebookCell, read_notebook
 from guidecheck.guides.model import Command, Listing
@@ -300,7 +307,7 @@ class Walker:
     def _other_fence(self, fence: Fence, draft: BlockDraft, lead_in: str) -> None:
         if changed := after_diff(fence.language, fence.text):
             self._reading.use(Use(Content(changed, draft, object()), draft, draft.where, "diff"))
-        is_output = fence.language != "json" and may_be_output(fence.language) and introduces_output(lead_in)
+        is_output = says_nothing(fence.language) and introduces_output(lead_in)
         if not (draft.skipped or is_output):
             self._reading.listings.append(Listing(fence.language, fence.text))
         if may_be_output(fence.language):

@@ -9,12 +9,10 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from stat import S_ISREG
 from typing import Any, TypeVar, cast
 
-from guidecheck.guides.limits import MAX_FILE_BYTES
-from guidecheck.guides.repository import Repository, as_edited
-from guidecheck.textfile import decode
+from guidecheck.errors import GuideError
+from guidecheck.guides.repository import Repository, read_text
 
 FOLDERS_OF_OTHERS = frozenset(("node_modules", "vendor", "venv", "site-packages", "__pycache__", "_build"))
 _COPY = re.compile(r"(?:^|/)(?:third[-_]?party|vendor[\w-]*|[\w-]*versioned_docs|i18n|v?\d+\.\d[\w.-]*|v\d+-\d+)/")
@@ -106,13 +104,9 @@ class Checkout:
     def read(self, path: Path) -> str:
         """The text of a file, or nothing if it is missing, unreadable or outside the repository."""
         try:
-            status = os.stat(path)
-            if not (S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES and self._holds(path)):
-                return ""
-            text = decode(as_edited(path, path.read_bytes()))
-        except (OSError, ValueError):
+            return read_text(path).content if os.path.isfile(path) and self._holds(path) else ""
+        except GuideError:
             return ""
-        return "" if "\0" in text else text
 
     def _holds(self, file: Path) -> bool:
         """Like `Repository.holds`, but it follows each folder's links once, since thousands of files are read."""

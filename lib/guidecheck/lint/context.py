@@ -5,21 +5,21 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from guidecheck.errors import Location
 from guidecheck.guides import Document, Page
-from guidecheck.guides.markup.languages import may_be_output
+from guidecheck.guides.markup.languages import says_nothing
 from guidecheck.guides.model import Command, Listing
 from guidecheck.guides.reading import MANIFEST_SUFFIXES
 from guidecheck.guides.shell.kubectl import Kubectl
 from guidecheck.guides.text import Text
 from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.editor import Editor
-from guidecheck.lint.finding import Finding
+from guidecheck.lint.finding import Finding, as_warning
 from guidecheck.lint.schemas.validate import is_placeholder
 from guidecheck.lint.settings import LintSettings
 from guidecheck.objects import FieldPath, Obj, dig
@@ -93,6 +93,11 @@ class Context:
     def source(self) -> str:
         """The text of the page's own file."""
         return "\n".join(self.editor.rows(self.page.path))
+
+    @cached_property
+    def source_with_assets(self) -> str:
+        """The text of the page, and of every file that it includes or applies."""
+        return "\n".join(row for path in self.page.files for row in self.editor.rows(path))
 
     @cached_property
     def shell_texts(self) -> list[Text]:
@@ -198,7 +203,7 @@ class Context:
 
     def softened(self, found: Finding) -> Finding:
         """Makes the finding a warning on a dated page, which may invent flags, or show what was right at the time."""
-        return replace(found, severity="warning", edits=()) if self.is_dated else found
+        return as_warning(found) if self.is_dated else found
 
     @cached_property
     def _prose_words(self) -> set[str]:
@@ -232,7 +237,7 @@ class Context:
 
 def _is_code(listing: Listing) -> bool:
     """Whether a fence is code by its label, or settings by the look of each line."""
-    if not may_be_output(listing.language) or listing.language == "json":
+    if not says_nothing(listing.language):
         return listing.language in ("json", "toml", "ini", "go", "docker", "dockerfile", "hcl", "terraform")
     return all(_SETTING_ROW.match(row[:_LONGEST_ROW]) for _, row in listing.text.rows())
 

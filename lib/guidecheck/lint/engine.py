@@ -36,7 +36,7 @@ from guidecheck.lint.checks.retired import check_retired
 from guidecheck.lint.checks.terms.misspelt import check_spelling
 from guidecheck.lint.checks.terms.unknown import check_terms
 from guidecheck.lint.context import Context
-from guidecheck.lint.finding import RULES, Edit, Finding, finding
+from guidecheck.lint.finding import RULES, Edit, Finding, as_warning, finding
 from guidecheck.lint.guesses import with_guesses
 from guidecheck.lint.intent import is_on_purpose
 from guidecheck.lint.parallel import processes_for, spread
@@ -144,7 +144,7 @@ def _without_echoes(found: list[Finding]) -> list[Finding]:
 def _finished(context: Context, found: Finding, guessed_lines: set[Location]) -> Finding:
     """Makes the finding's edits exact, or makes it a warning if the mistake is on purpose or may be in no code."""
     if Location(found.path, found.line) in guessed_lines or is_on_purpose(context, found):
-        return replace(found, severity="warning", edits=())
+        return as_warning(found)
     return replace(found, edits=context.editor.made_exact(found.path, found.edits))
 
 

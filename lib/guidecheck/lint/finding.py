@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from guidecheck.errors import Location
@@ -124,3 +124,8 @@ def finding(
         rule not in _STOP_NO_STEP if stops_reader is None else stops_reader,
         tuple(edits),
     )
+
+
+def as_warning(found: Finding) -> Finding:
+    """The finding as a warning, and so with no correction."""
+    return replace(found, severity="warning", edits=())

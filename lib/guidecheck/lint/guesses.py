@@ -13,13 +13,14 @@ from itertools import dropwhile
 
 from guidecheck.errors import Location
 from guidecheck.guides import Page
-from guidecheck.guides.markup.languages import may_be_output
+from guidecheck.guides.markup.languages import says_nothing
 from guidecheck.guides.model import Command, Script
 from guidecheck.guides.shell.output import is_known_command, is_printed
 from guidecheck.guides.shell.script import parse_script
 from guidecheck.guides.shell.transcript import split_transcript
 from guidecheck.guides.text import Text
 from guidecheck.lint.checks.code.python import parse_leniently
+from guidecheck.lint.checks.code.shell import as_written
 from guidecheck.lint.checks.code.shell_slips import is_command
 
 _CLOUD_SHELLS = ("azurecli", "azurecli-interactive", "gcloud", "aws")
@@ -47,7 +48,7 @@ def with_guesses(page: Page) -> tuple[Page, set[Location]]:
 
 def _guessed_scripts(page: Page) -> Iterator[Script]:
     for listing in page.listings:
-        text, is_vague = listing.text, listing.language != "json" and may_be_output(listing.language)
+        text, is_vague = listing.text, says_nothing(listing.language)
         if is_vague and _IS_PYTHON.search(text.content):
             if parse_leniently(text.content):
                 yield Script("python", text, "fence")
@@ -67,6 +68,4 @@ def _commands_in(text: Text) -> Iterator[Command]:
     for script in (parse_script(typed.text) for typed in split_transcript(text)):
         for command in (command for pipeline in script.pipelines() for command in pipeline):
             if words := list(dropwhile(lambda word: _BEFORE_PROGRAM.fullmatch(word.raw), command.words)):
-                plain = tuple("".join(part.text for part in word.parts) for word in words)
-                lines = tuple(script.line_at(word.offset) for word in words)
-                yield Command(plain, lines, Location(text.path, lines[0]))
+                yield as_written(script, words)

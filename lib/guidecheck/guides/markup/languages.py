@@ -67,6 +67,11 @@ def may_be_output(label: str) -> bool:
     return label in _VAGUE_LABELS or label in ("output", "out", "stdout", "log", "logs", "json", "bash", "shell", "sh")
 
 
+def says_nothing(label: str) -> bool:
+    """Whether the label leaves open what a fence holds. JSON may be output too, but is JSON all the same."""
+    return label != "json" and may_be_output(label)
+
+
 def after_diff(label: str, text: Text) -> Text | None:
     """Return the YAML that a diff leaves. Each hunk becomes a document of its own."""
     if label not in ("diff", "patch", "yaml", "yml") or not re.search(r"(?m)^\+(?!\+\+ )", text.content):

@@ -104,7 +104,7 @@ def _finding(survey: PageSurvey, use: NeedOnPage, presence: Presence) -> Finding
             return finding(use.need.rule, where, message, certain=certain and presence.state == "gone")
         case "other-processor":
             return finding("image-platform", where, message, certain=certain and use.is_processor_certain)
-        case "gated" if not _SPEAKS_OF_TOKEN.search(survey.source):
+        case "gated" if not _SPEAKS_OF_TOKEN.search(survey.context.source_with_assets):
             message = f"{title} is gated, and the page does not tell the reader to get access and a token"
             return finding("gated-model", where, message, certain=False)
         case "unchecked":

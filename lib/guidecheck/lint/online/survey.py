@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -70,11 +69,6 @@ class PageSurvey:
     def usages_of(self, program: str) -> list[Usage]:
         """The commands of kubectl or helm, taken apart."""
         return [usage for command in self.commands_of(program) if (usage := read_usage(command))]
-
-    @cached_property
-    def source(self) -> str:
-        """All that the page and its assets say, for telling whether they speak of something."""
-        return "\n".join(row for path in self.context.page.files for row in self.context.editor.rows(path))
 
     def in_python(self, pattern: re.Pattern[str]) -> Iterator[tuple[re.Match[str], Text]]:
         """Each match in the page's Python, outside comment lines."""

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from guidecheck.guides.text import Text
 from guidecheck.lint.checks.code.shell import check_script
 from guidecheck.lint.context import Context
-from guidecheck.lint.finding import Finding, finding
+from guidecheck.lint.finding import Finding, as_warning, finding
 
 _INSTRUCTION = re.compile(
     r"(?i)\s*(?:FROM|RUN|CMD|LABEL|MAINTAINER|EXPOSE|ENV|ADD|COPY|ENTRYPOINT|VOLUME|USER|WORKDIR|ARG|ONBUILD"
@@ -27,7 +26,7 @@ def check_dockerfiles(context: Context) -> Iterator[Finding]:
         is_dockerfile = _STARTS_AS_DOCKERFILE.match(text.content) if not listing.language else is_labelled
         if is_dockerfile and "<<" not in text.content and any(_INSTRUCTION.match(row) for _, row in text.rows()):
             for found in list(_mistakes(text))[:1]:
-                yield replace(found, severity="warning", edits=())
+                yield as_warning(found)
 
 
 def _mistakes(text: Text) -> Iterator[Finding]:

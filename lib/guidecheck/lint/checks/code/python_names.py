@@ -8,13 +8,13 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from guidecheck.errors import Location
 from guidecheck.guides.text import Text
 from guidecheck.lint.checks.code.python import STAND_IN_NAME, parse_leniently
 from guidecheck.lint.context import Context
-from guidecheck.lint.finding import Edit, Finding, finding
+from guidecheck.lint.finding import Edit, Finding, as_warning, finding
 from guidecheck.lint.spelling import nearest, suggesting, typo_of
 
 _GIVEN_BY_KERNELS = ("display", "get_ipython", "In", "Out", "spark", "sc", "dbutils", "sqlContext", STAND_IN_NAME)
@@ -44,18 +44,17 @@ def check_python_names(context: Context) -> Iterator[Finding]:
     scripts = [script for script in context.page.scripts if script.language == "python"]
     if context.is_dated or not any(_DEFINES.search(script.text.content) for script in scripts):
         return
+    fences = [script.text for script in scripts if script.origin == "fence"]
     if not any("import " in script.text.content for script in scripts):  # the code is no more than an excerpt
-        fences = [script.text for script in scripts if script.origin == "fence"]
         undefined = _undefined_names(fences, set(), is_run_in_order=False)
         yield from (_report(each, certain=False) for each in undefined if each.likely)
     elif context.page.cells:
         yield from _in_notebook(context, [script.text for script in scripts if script.origin == "cell"])
     else:
-        fences = [script.text for script in scripts if script.origin == "fence"]
         # Where the page also shows or includes whole files, a fence may be a part of one.
         has_files = len(fences) < len(scripts) or any(fence.path != context.page.path for fence in fences)
         found = _in_fences(fences)
-        yield from (replace(each, severity="warning") if has_files and not each.edits else each for each in found)
+        yield from (as_warning(each) if has_files and not each.edits else each for each in found)
     for script in scripts:
         if script.origin == "file" and script.text.path.endswith((".md", ".mdx", ".rst")):
             yield from check_whole_program(script.text)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from guidecheck.guides.model import Command
 from guidecheck.guides.shell.kubectl import Kubectl
 from guidecheck.guides.shell.script import ParsedScript, parse_script
-from guidecheck.guides.shell.syntax import Part, ShellSyntaxError, SimpleCommand
+from guidecheck.guides.shell.syntax import Part, ShellSyntaxError, SimpleCommand, Word
 from guidecheck.guides.shell.words import UnclosedHeredoc
 from guidecheck.guides.text import Text
 from guidecheck.lint.checks.code.continuations import check_continuations, check_last_backslash
@@ -70,11 +70,17 @@ def check_script(language: str, text: Text, depth: int = 0) -> Iterator[Finding]
 
 
 def _check_kubectl(script: ParsedScript) -> Iterator[Finding]:
-    for words in (command.words for pipeline in script.pipelines() for command in pipeline):
-        plain = tuple("".join(part.text for part in word.parts) for word in words)
-        if kubectl := Kubectl.parse(plain):
-            lines = tuple(script.line_at(word.offset) for word in words)
-            yield from check_kubectl(Command(plain, lines, script.text.where(script.row_at(words[0].offset))), kubectl)
+    for words in (command.words for pipeline in script.pipelines() for command in pipeline if command.words):
+        command = as_written(script, words)
+        if kubectl := Kubectl.parse(command.words):
+            yield from check_kubectl(command, kubectl)
+
+
+def as_written(script: ParsedScript, words: Sequence[Word]) -> Command:
+    """The command that the words make, with their quotes removed and nothing expanded."""
+    plain = tuple("".join(part.text for part in word.parts) for word in words)
+    lines = tuple(script.line_at(word.offset) for word in words)
+    return Command(plain, lines, script.text.where(script.row_at(words[0].offset)))
 
 
 def check_fence(text: Text, *, is_labelled: bool, is_part_of_script: Callable[[], bool]) -> Iterator[Finding]:

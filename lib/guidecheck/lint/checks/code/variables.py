@@ -48,16 +48,9 @@ class VariableCheck:
         yield from self._lost_dollars()
 
     @cached_property
-    def _source(self) -> str:
-        return "\n".join(row for path in self._context.page.files for row in self._context.editor.rows(path))
-
-    @cached_property
-    def _expanded(self) -> set[str]:
-        return set(VARIABLE.findall(self._source))
-
-    @cached_property
     def _unused(self) -> list[str]:
-        return [name for name in self._assigned if name not in self._expanded]
+        expanded = set(VARIABLE.findall(self._context.source_with_assets))
+        return [name for name in self._assigned if name not in expanded]
 
     @cached_property
     def _unset(self) -> dict[str, Location]:
@@ -67,7 +60,7 @@ class VariableCheck:
             for match in PLAIN_VARIABLE.finditer(script.text.content):
                 if (name := match[1] or match[2]) not in first_uses and name not in self._assigned:
                     first_uses[name] = script.text.where(script.row_at(match.start()))
-        bare_words = set(re.findall(r"(?<![\w${])\w+", self._source)) if first_uses else set()
+        bare_words = set(re.findall(r"(?<![\w${])\w+", self._context.source_with_assets)) if first_uses else set()
         return {name: where for name, where in first_uses.items() if name not in bare_words}
 
     def _misspelt(self, name: str) -> str | None:
@@ -75,12 +68,12 @@ class VariableCheck:
         return typo_of(name, filter(str.isupper, self._assigned)) or slip_of(name, unused)
 
     def _doubt_about(self, name: str) -> str | None:
-        # A name in lower case is often for the reader to replace.
-        if "_" in name or not name.islower():
-            unused = [each for each in self._unused if each.islower() == name.islower()]
-            if meant := nearest(name, unused, 0.8 if name.islower() else 0.75):
-                return f"nothing sets `{name}`; the page sets `{meant}`, and never uses that"
-        if name in self._forgotten and ("_" in name or not name.islower()):
+        if name.islower() and "_" not in name:  # such a name is often for the reader to replace
+            return None
+        unused = [each for each in self._unused if each.islower() == name.islower()]
+        if meant := nearest(name, unused, 0.8 if name.islower() else 0.75):
+            return f"nothing sets `{name}`; the page sets `{meant}`, and never uses that"
+        if name in self._forgotten:
             return f"nothing sets or mentions `{name}`, though the page sets its other variables"
         return None
 
@@ -119,4 +112,4 @@ class VariableCheck:
                     yield finding("shell-state", where, f"`{name}` has no `$`, so it is not expanded", certain=False)
 
     def _is_stand_in(self, name: str) -> bool:
-        return bool(re.search(rf"(?i:replace)\W+{name}|{name}=\W?{name}", self._source))
+        return bool(re.search(rf"(?i:replace)\W+{name}|{name}=\W?{name}", self._context.source_with_assets))

@@ -23,7 +23,7 @@ _OTHER_PROGRAMS = re.compile(
     r"kubect[xr]|kubectl\W|python\w|dockerd|docked|hel[pd]|wget2|curl[ie]|ekstl|e.sctl|sourced"
 )
 _LIKE_A_COMMAND = re.compile(r"\s*(k[a-z]{5,7}) (?:apply|create|get|delete|describe|logs|exec|port-forward|-n) ")
-_PLAIN_WORD = re.compile(r"[\w./~][\w./:-]*")
+PLAIN_WORD = re.compile(r"[\w./~][\w./:-]*")
 _CURL_OPTIONS = ("-X", "-H", "-d", "-o", "-u")
 _NEEDS_VALUE = re.compile(
     r"--(?!(?:no|is|use|show|print|generate|skip|ignore|over|with|enable|disable|allow|auto|keep|include|from)[-_a-z])"
@@ -90,7 +90,7 @@ def _wrong_operands(command: Command) -> Iterator[Finding]:
                 yield finding(
                     "command-usage", line_of(command, flag), f"`{flag}` has no value, and takes `{value}` for one"
                 )
-    elif program == "cd" and len(arguments) > 2 and all(map(_PLAIN_WORD.fullmatch, arguments[:3])):
+    elif program == "cd" and len(arguments) > 2 and all(map(PLAIN_WORD.fullmatch, arguments[:3])):
         if any(word.startswith("-") for word in arguments):
             yield finding(
                 "command-usage", command.where, "`cd` takes one folder; start a new line for the next command"

@@ -87,9 +87,11 @@ _PROGRAMS = re.compile(r"docker|podman|nerdctl|kind|gcloud|az|eksctl|conda|pytho
 
 def check_made_things(context: Context) -> Iterator[Finding]:
     """These are warnings, since the reader may have the other one too."""
+    if context.is_dated:
+        return
+    yield from _check_endings(context)
     commands = context.page.commands
-    yield from _check_endings(context) if not context.is_dated else ()
-    if context.is_dated or not any(_PROGRAMS.fullmatch(command.words[0]) for command in commands):
+    if not any(_PROGRAMS.fullmatch(command.words[0]) for command in commands):
         return
     lines = [(command, " ".join(command.words)[:1000]) for command in commands]
     for thing in _THINGS:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from guidecheck.guides.model import Command
+from guidecheck.lint.checks.commands.arguments import PLAIN_WORD
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import listed, nearest, suggesting, typo_of
@@ -34,7 +35,6 @@ _TORCHRUN_OPTIONS = (
     "role log-dir redirects tee local-ranks-filter node-rank master-addr master-port local-addr logs-specs "
     "event-log-handler numa-binding signals-to-handle duplicate-stdout-filters duplicate-stderr-filters"
 )
-_PLAIN_WORD = re.compile(r"[\w./~][\w./:-]*")
 _DOCKER_BUILD_SWITCHES = re.compile(r"-q|--(?:no-cache|pull|push|load|rm|force-rm|quiet|squash|compress|check)|-.*=.*")
 
 _Slip = tuple[str, str]  # the word to point at, and what is wrong
@@ -116,7 +116,7 @@ def _docker(arguments: tuple[str, ...]) -> Iterator[_Slip]:
             operands.append(word)
         elif not _DOCKER_BUILD_SWITCHES.fullmatch(word):
             next(words, None)
-    if len(operands) > 1 and all(map(_PLAIN_WORD.fullmatch, operands)):
+    if len(operands) > 1 and all(map(PLAIN_WORD.fullmatch, operands)):
         yield "build", f"`docker build` takes one folder, but is given {listed(operands)}"
     elif not operands:
         yield "build", "`docker build` needs a folder, such as `.`"

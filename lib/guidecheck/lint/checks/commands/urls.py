@@ -70,7 +70,7 @@ def _other_owner(repository: Repository, word: str) -> str | None:
         return None
     if meant := typo_of(slug, repository.slugs):
         return f"this URL names `{slug}`; did you mean `{meant}`?"
-    branch = _BRANCH.match(url[4]) if url[2] and name in repository.names and "/" in word else None
+    branch = _BRANCH.match(url[4]) if url[2] and name in repository.names else None
     is_file = "raw" in word or url[4].startswith("@")
     if branch and is_file and not _LASTING_BRANCH.fullmatch(branch[1]) and not re.search(r"(?i)your|user", slug):
         return f"this URL leads to the branch `{branch[1]}` of `{slug}`, which seems to be a fork of this repository"

@@ -76,8 +76,7 @@ def _check_requests(context: Context) -> Iterator[Finding]:
     ]
     if not asked:
         return
-    whole = "\n".join(row for path in context.page.files for row in context.editor.rows(path))
-    rest = _ASKED_MODEL.sub("", whole)
+    rest = _ASKED_MODEL.sub("", context.source_with_assets)
     served = [name for name in _SERVED_MODEL.findall(rest) if not is_placeholder(name) and not name.startswith("-")]
     sent = {line for command in context.page.commands for line in range(command.lines[0], command.lines[-1] + 12)}
     likeness = 0.5 if len(set(served)) > 1 else 0

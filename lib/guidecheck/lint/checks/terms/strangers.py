@@ -5,7 +5,6 @@ A program may build a name from parts, or pass it on to another project, so thes
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -42,7 +41,7 @@ def _check_names(context: Context, vocabulary: Vocabulary) -> Iterator[Finding]:
 def _check_extras(context: Context, checkout: Checkout) -> Iterator[Finding]:
     for command in (each for each in context.page.commands if "install" in each.words[:4]):
         for requirement in filter(None, map(_EXTRAS.fullmatch, command.words)):
-            description, package = package_description(checkout), posixpath.normpath(requirement[1])
+            description, package = package_description(checkout), requirement[1]
             is_own = re.search(rf"""(?im)^[ \t]*name ?= ?["']?{re.escape(package)}["']?,?$""", description)
             declared = re.findall(r"""(?m)(?:^|["'])([\w-]+)["']?\]? ?[=:]""", description) if is_own else []
             for extra in requirement[2].split(",") if declared else ():

@@ -98,7 +98,9 @@ def _split(reference: str) -> tuple[str, str]:
 def find_images(survey: PageSurvey) -> Iterator[NeedOnPage]:
     made = {_split(word)[0] for command in survey.commands for word in _images_made(command)}
     # Kustomize may replace a bundle's images, and a page about failed pulls names missing ones on purpose.
-    may_be_meant = survey.context.is_part_of_bundle or bool(_SHOWS_FAILED_PULL.search(survey.source))
+    may_be_meant = survey.context.is_part_of_bundle or bool(
+        _SHOWS_FAILED_PULL.search(survey.context.source_with_assets)
+    )
     processors = Processors(survey)
     for reference, where, holder in _images_named(survey):
         if _is_real(survey, reference) and _split(reference)[0] not in made:

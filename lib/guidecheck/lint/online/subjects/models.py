@@ -84,7 +84,7 @@ class HubNeed(Need):
 
 
 def find_models(survey: PageSurvey) -> Iterator[NeedOnPage]:
-    is_on_this_hub = not _OTHER_HUB.search(survey.source)
+    is_on_this_hub = not _OTHER_HUB.search(survey.context.source_with_assets)
     for key, value, where in _settings(survey):
         for text in _URI_IN_TEXT.findall(value):
             if (uri := _URI.fullmatch(text)) and _is_real(uri[2]):
@@ -106,7 +106,7 @@ def _is_local(survey: PageSurvey, name: str) -> bool:
     repository = survey.context.page.repository
     if _FOLDER.fullmatch(name) or (repository and repository.find(repository.root / name)):
         return True
-    return bool(re.search(_WRITES + re.escape(name) + r"(?![\w.-])", survey.source))
+    return bool(re.search(_WRITES + re.escape(name) + r"(?![\w.-])", survey.context.source_with_assets))
 
 
 def _settings(survey: PageSurvey) -> Iterator[tuple[str, str, Location]]:

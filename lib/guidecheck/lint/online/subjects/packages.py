@@ -118,7 +118,9 @@ def find_packages(survey: PageSurvey) -> Iterator[NeedOnPage]:
         is_pinned = any(each.operator in ("==", "~=") for each in requirement.specifier)
         is_askable = "--no-index" not in options and all(map(survey.is_real_url, (*index, *extra)))
         if is_pinned and is_askable and not is_made_up_name(name):
-            has_other_source = option_values(options, "-f", "--find-links") or _SETS_INDEX.search(survey.source)
+            has_other_source = option_values(options, "-f", "--find-links") or _SETS_INDEX.search(
+                survey.context.source_with_assets
+            )
             need = PackageNeed(name, str(requirement.specifier), "".join(index), tuple(extra))
             yield NeedOnPage(need, where, certain and not has_other_source)
 
