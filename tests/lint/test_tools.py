@@ -9,6 +9,7 @@ from guides.docs_tree import RAW, bash, fence
     ("command", "message"),
     [
         ("docker «psuh¦push» acme/a", "did you mean `push`"),
+        ("podman build «¦-t »acme/a .", "takes one folder"),
         ("git «chekout¦checkout» main", "did you mean `checkout`"),
         ("pip3 «¦install »torch", "there is no `pip torch`"),
         ("docker run --shm«_¦-»size=1g acme/a --own_flag", "write `--shm-size`"),
@@ -75,6 +76,7 @@ def test_a_working_branch_of_a_fork(docs):
         "torchrun --nproc 2 /train.py",
         "docker run -e MY_ZONE acme/a",
         "git sparse-checkout set a",
+        "podman build -t acme/a",
         "trainctl --no-cache-dir --generate-name --fast",
     ],
 )

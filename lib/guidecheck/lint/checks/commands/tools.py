@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import takewhile
 
 from guidecheck.guides.model import Command
@@ -105,7 +106,7 @@ def _torchrun(arguments: tuple[str, ...]) -> Iterator[_Slip]:
             next(words, None)
 
 
-def _docker(arguments: tuple[str, ...]) -> Iterator[_Slip]:
+def _build(arguments: tuple[str, ...], *, needs_folder: bool) -> Iterator[_Slip]:
     line = " ".join(arguments).replace("${", "")
     if arguments[0] != "build" or not arguments[1:] or re.search(r"[<>\[{`]|\$\(|\.\.\.|--help| $", line):
         return
@@ -118,7 +119,7 @@ def _docker(arguments: tuple[str, ...]) -> Iterator[_Slip]:
             next(words, None)
     if len(operands) > 1 and all(map(PLAIN_WORD.fullmatch, operands)):
         yield "build", f"`docker build` takes one folder, but is given {listed(operands)}"
-    elif not operands:
+    elif not operands and needs_folder:
         yield "build", "`docker build` needs a folder, such as `.`"
 
 
@@ -129,5 +130,6 @@ _CHECKS: dict[str, Callable[[tuple[str, ...]], Iterator[_Slip]]] = {
     "aws": _aws,
     "sysctl": _sysctl,
     "torchrun": _torchrun,
-    "docker": _docker,
+    "docker": partial(_build, needs_folder=True),
+    "podman": partial(_build, needs_folder=False),
 }
