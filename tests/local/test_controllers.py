@@ -94,7 +94,8 @@ def test_a_leader_worker_sets_worker_finds_its_leader(cluster, kubectl):
     leader, worker = (template("t", script, restartPolicy="Always") for script in (serve, ask))
     kubectl.create(leader_worker_set(leader, worker))
     kubectl.wait("leaderworkerset/serve", "condition=Available")
-    assert eventually(lambda: kubectl("logs", "serve-0-1")).strip() == "group of 2"
+    # The set can be called available before its worker's container has started, and until then `logs` is refused.
+    assert eventually(lambda: kubectl.attempt("logs", "serve-0-1").stdout).strip() == "group of 2"
 
 
 def test_a_trainjob_runs_on_the_stock_torch_runtime(cluster, kubectl):
