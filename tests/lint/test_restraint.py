@@ -66,6 +66,14 @@ def errors(found):
         fence("yaml", pod() + "  ...\n  backoffLimit: 1\n"),
         fence("yaml", "apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata: {name: A_b, tags: [a]}\n"),
         fence("yaml", config_map(value="|\n    #!/usr/bin/env python\n    print(1)").replace("key:", "run.sh:")),
+        fence("yaml", config_map(value='"{{ getenv "NAME" }}"')),
+        fence("yaml", config_map() + "//diff-add-start\n  other: a\n"),
+        fence("yaml", pod(extra="resources:\n  limits:\n    nvidia.com/gpu=all: 1")),
+        fence("yaml", "apiVersion: v1\nkind: Secret\nlabelSelector: a=b\nnamespace: lab\n"),
+        fence("yaml", "kind: role\nmetadata: {name: a}\nversion: v8\n"),
+        bash("openstack ip set --name a\n    --port <port>\n    [--fixed <address>]"),
+        bash("kubectl create namespace oil-production") + fence("yaml", config_map("a\n  namespace: solar-production")),
+        heredoc(config_map(), "kubectl --context a apply -n a -f - <<EOF") + bash("kubectl get cm settings -n b"),
     ],
 )
 def test_notation_and_output(docs, page):
@@ -80,7 +88,9 @@ def test_ipython_runs_a_lone_pip_command(docs):
     assert docs.lint(notebook("pip install torch"), "docs/a.ipynb") == []
 
 
-@pytest.mark.parametrize("name", ["docs/release-notes/a.md", "docs/plans/a.md", "test/e2e/notes.md"])
+@pytest.mark.parametrize(
+    "name", ["docs/release-notes/a.md", "docs/plans/a.md", "test/e2e/notes.md", "docs/QUEUE_PROPOSAL.md"]
+)
 def test_pages_that_need_not_match_todays_api(docs, name):
     assert [each.severity for each in docs.lint(MISSPELT, name)] == ["warning"]
 
@@ -133,3 +143,38 @@ def test_a_field_that_a_vendors_whole_manual_uses(docs):
     for name in ("one", "two", "three", "four"):
         docs.write(f"docs/{name}.md", page)
     assert [each.severity for each in docs.lint(page)] == ["warning"]
+
+
+def test_a_name_that_the_code_asks_about_first(docs):
+    assert docs.lint(notebook("import os\nif 'model' in dir():\n    print(os, model)"), "docs/a.ipynb") == []
+
+
+def test_upgrade_steps_may_name_an_old_releases_files(docs):
+    docs.write("charts/app/crd/a.yaml", "")
+    page = bash("kubectl replace -f ./charts/app/crds")
+    assert errors(docs.lint(page, "README.md")) != []
+    assert [each.severity for each in docs.lint(page, "UPGRADE.md")] == ["warning"]
+
+
+def test_hugo_includes_a_page_by_its_name_alone(docs):
+    docs.write("docs/shared/login.md", bash("kubectl gte pods"))
+    (found,) = docs.lint('{{% include "shared/login" %}}\n')
+    assert (found.path, found.rule) == ("docs/shared/login.md", "command-usage")
+
+
+def test_deleting_large_files_does_not_count_against_the_limit(docs, monkeypatch):
+    monkeypatch.setattr("guidecheck.guides.reading.MAX_EXPANDED_CHARS", 25_000)
+    docs.write("crds/a.yaml", config_map(value="a" * 10_000))
+    assert docs.lint(bash("kubectl apply -f crds/\nkubectl delete -f crds/"), "README.md") == []
+
+
+def test_a_volume_that_only_a_controller_may_add(docs):
+    spec = "volumes: [{name: plugin}]\n  sidecars: [{volumeMounts: [{name: plugin}]}]\n"
+    spec += "  initContainers: [{name: a, volumeMounts: [{name: var-files, mountPath: /a}]}]\n"
+    header = "apiVersion: a.example/v1\nkind: A\nmetadata: {name: a}\n"
+    assert docs.lint(fence("yaml", f"{header}spec:\n  {spec}")) == []
+
+
+def test_a_custom_kinds_name_belongs_under_its_metadata(docs):
+    page = "apiVersion: kueue.x-k8s.io/v1beta2\nkind: ClusterQueue\nmetadata:\n  labels: {}\n«¦  »name: a\n"
+    docs.assert_reports(fence("yaml", page), "error unknown-field it belongs under `metadata`")

@@ -168,7 +168,8 @@ class PageReading:
         return action
 
     def use(self, use: Use, saved_as: str = "") -> None:
-        self.spend(use.where, len(use.source.text.content), steps=1)
+        # Deleting parses the text once at most, which was paid for when it was read.
+        self.spend(use.where, 0 if use.verb == "delete" else len(use.source.text.content), steps=1)
         if use.verb in ("show", "read"):
             use = replace(use, action=self.act(Action("manifest", use.source.draft, use.source.text, saved_as)))
         if saved_as.endswith(("kustomization.yaml", "kustomization.yml")):

@@ -44,7 +44,8 @@ def find_include(repository: Repository, folder: Path, target: str, including: s
             if os.path.abspath(path) != own:
                 return found
             itself = found
-    return itself
+    is_page_name = not itself and "." not in os.path.basename(target)  # Hugo finds a page without its suffix
+    return find_include(repository, folder, f"{target}.md", including) if is_page_name else itself
 
 
 def _snippet_folders(repository: Repository, folder: Path) -> list[str]:

@@ -16,6 +16,7 @@ from guidecheck.guides.repository import Repository, read_text
 
 FOLDERS_OF_OTHERS = frozenset(("node_modules", "vendor", "venv", "site-packages", "__pycache__", "_build"))
 _COPY = re.compile(r"(?:^|/)(?:third[-_]?party|vendor[\w-]*|[\w-]*versioned_docs|i18n|v?\d+\.\d[\w.-]*|v\d+-\d+)/")
+_NAME_OF_WEBSITE = re.compile(r"(?:site|docs?|documentation|\.(?:io|dev|org|com|net))$")
 _MAX_FILES = 200_000  # with no Git checkout the root is a guess, and may be a very large folder
 _Index = TypeVar("_Index")
 
@@ -66,7 +67,7 @@ class Checkout:
     @property
     def is_website(self) -> bool:
         """Whether the repository holds only a project's docs, whose commands run in a clone of another repository."""
-        return any(re.search(r"site$|docs?$|documentation$|\.io$", name) for name in self.repository.names)
+        return any(map(_NAME_OF_WEBSITE.search, self.repository.names))
 
     @property
     def names(self) -> list[str]:

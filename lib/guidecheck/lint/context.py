@@ -28,7 +28,8 @@ KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 _NOT_TODAYS_API = re.compile(
     r"(?:^|/)(?:[kot]eps?|geps|[\w-]*proposals?|designs?|plans?|specs/\d+-[\w-]+|enhancements|rfcs?|adrs?"
     r"|changelogs?|blogs?|_posts|releases?|release[-_]?notes[\w.-]*"
-    r"|archived?|archetypes|[\w-]*versioned_docs|v\d+[.-]\d[\w.-]*)(?:/|\.md$)"
+    r"|archived?|archetypes|legacy[-_]docs|[\w-]*versioned_docs|v\d+[.-]\d[\w.-]*)(?:/|\.md$)"
+    r"|[/_-](?:enhancements?|proposal|roadmap|design|plan)\.md$"
     # A fixture may be for an old release or wrong on purpose, a scaffolded patch may never be used,
     # and another project's files are about that project.
     r"|(?:^|/)(?:tests?|e2e)/(?!(?:.*/)?readme\.md$)|(?:^|/)(?:fixtures?|crd/patches|third[-_]?party|vendor[\w-]*)/"
@@ -220,6 +221,10 @@ class Context:
         """Whether the page may change the namespace that commands use by default."""
         scripts = (script.text.content for script in self.page.scripts)
         return any(map(_SWITCHES_NAMESPACE.search, (self.page.prose, *scripts)))
+
+    @cached_property
+    def may_use_other_cluster(self) -> bool:
+        return any(kubectl.flag("context") or kubectl.flag("kubeconfig") for _, kubectl in self.kubectl)
 
     def mentions(self, name: str) -> bool:
         """Whether the prose has the name as a word."""

@@ -47,6 +47,7 @@ _BINARY_SUFFIXES = (
     *(".deb", ".rpm", ".whl", ".jar", ".zip", ".gz", ".tgz", ".tar", ".xz", ".png", ".jpg", ".jpeg", ".pdf", ".wav"),
     *(".bin", ".pt", ".onnx", ".joblib", ".pkl", ".npy", ".npz", ".parquet", ".safetensors"),
 )
+_WRONG_IN_SKETCHES = ("duplicate-key", "yaml-parse", "undefined-name", "noop-sed", "missing-field")
 _NOT_DOCS = FOLDERS_OF_OTHERS | {"testdata"}
 
 
@@ -55,7 +56,7 @@ def _check_reading(context: Context) -> Iterator[Finding]:
         if remark.rule in ("unreadable", "limit") and remark.where.path.lower().endswith(_BINARY_SUFFIXES):
             continue  # a command downloads it from the repository, and nobody means it to be read
         # A proposal may sketch several alternatives in one fence, and name files that are yet to be written.
-        may_be_sketch = context.is_dated and remark.rule in ("duplicate-key", "yaml-parse", "undefined-name")
+        may_be_sketch = context.is_dated and remark.rule in _WRONG_IN_SKETCHES
         certain, edits = remark.certain and not may_be_sketch, [Edit(*edit) for edit in remark.edits]
         yield finding(remark.rule, remark.where, remark.message, certain=certain, edits=edits)
     for suppression in context.page.suppressions:

@@ -34,6 +34,7 @@ _INTRODUCES_OLD_FORM = re.compile(
     r"|\b(?:kubernetes|k8s)\b[^.]{0,20}(?:<|before|prior to|older than|below) ?=? ?v?1\.\d"
 )
 _IS_OLD_FORM = re.compile(r"(?i)\s*#\W*(?:before|old|previously|deprecated|legacy|(?:for )?helm ?v?2)\b[^.]{0,30}$")
+_IS_ABOUT_UPGRADING = re.compile(r"(?i)(?:^|/)(?:upgrad(?:e|es|ing)|migrations?)(?:/[^/]*|\.\w+)$")
 _ABOUT_RELEASES = ("unknown-kind", "unknown-field", "other-release", "command-usage", "python-name", "helm-value")
 _ABOUT_THE_PAGE = ("relative-link", "anchor", "self-link", "broken-include", "unclosed-fence", "directive", "limit")
 _ROWS_OF_LEAD_IN = 5
@@ -46,6 +47,8 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
     nearby = rows[max(found.line - 1, 0) : found.line + 1]
     if any(map(_SAYS_IT_IS_WRONG.search, nearby)) or is_notation(rows, found):
         return True
+    if found.rule in ("missing-file", "helm-value") and _IS_ABOUT_UPGRADING.search(found.path):
+        return True  # its steps start from an older release's files
     if found.rule in _ABOUT_THE_PAGE or found.path != context.page.path or context.is_manifest_file:
         return False
     starts = context.block_starts

@@ -25,7 +25,8 @@ _ON_ITS_LINE = {
         r"^\s*(?:x{3,}|-{4,}|etc\.?)\s*$",
         rf"{_BRACKETED_STAND_IN}[^\s,\]]|^\s*\[\w+\]:|^\s*\*- ",
         r": \*(?:int\d*|bool|string)\s*$|: \[\]\w",  # Go's types
-        r"</\w+>|^\s*// |^\s*\+ |\{\{-? ?\.[A-Z]",  # markup, a comment, a diff or a template
+        r"</\w+>|^\s*//|^\s*\+ ",  # markup, a comment or a diff
+        r"""\{\{-? ?(?:\.[A-Z]|\w+ ["(.$])""",  # a field or a function of a Go template
         r"^\s*[A-Z]\w+: {3}|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}",  # what `describe` prints
         rf"\{{ \{{ [\w.-]+ \}} \}}|{_WORDS_IN_BRACES}|{_CALLOUT}",
         _PROMPTED_COMMAND,
@@ -36,6 +37,7 @@ _ON_ITS_LINE = {
         r"^[\s-]*[\w./-]*(?i:name|namespace|password|user|token|key|host|id|value): \[[a-zA-Z][\w -]*\]\s*$",
         r"(?i:(port|number|replicas|count): [a-z_-]*(?:\1|num)[a-z_-]*\s*$)",  # as in `number: port-number`
     ),
+    "invalid-value": _any_of(r"^\s*[\w.]+/\w+=\w+:"),  # a device, as `podman kube play` names it
     "unknown-field": _any_of(_SCAFFOLD, r"^sops:"),  # SOPS takes its own field out again
     "undefined-name": _any_of(_SAYS_TO_REPLACE, r": (?:my|your|example)-(?:app-)?(?:service|svc)\s*$"),
     "broken-include": _any_of(r"path[/_-]to[/_-]"),

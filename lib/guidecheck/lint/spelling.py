@@ -61,9 +61,18 @@ def is_in_series(name: str, other: str) -> bool:
     return _SERIAL.sub("", name) == _SERIAL.sub("", other)
 
 
+def has_other_word(name: str, other: str) -> bool:
+    """Whether the names differ by a whole word, like `oil-production` and `solar-production`."""
+    words, others = re.split(r"[-_.]", name.lower()), re.split(r"[-_.]", other.lower())
+    if len(words) != len(others) or sorted(words) == sorted(others):
+        return False
+    pairs = (pair for pair in zip(words, others, strict=True) if pair[0] != pair[1])
+    return any(sorted(one) != sorted(two) and not nearest(one, [two], 0.6) for one, two in pairs)
+
+
 def slip_of(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that the name is a misspelling of. Names in a series, like `team-a` and `team-b`, are not slips."""
-    others = [each for each in candidates if not is_in_series(name, each)]
+    others = [each for each in candidates if not (is_in_series(name, each) or has_other_word(name, each))]
     if shuffled := [each for each in others if sorted(each) == sorted(name)]:
         return nearest(name, shuffled, 0.7)
     return nearest(

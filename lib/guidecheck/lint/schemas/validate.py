@@ -43,6 +43,7 @@ _WANTED = {
 _FOUND = {dict: "a mapping", list: "a list", str: "a string", int: "a number", float: "a fraction", bool: "a boolean"}
 _AT_EVERY_LEVEL = ("name", "namespace", "labels", "annotations", "metadata", "spec")  # so no one place is right
 _NEVER_MEANT = ("status", "initContainers", "ephemeralContainers")  # as the home of a misplaced field
+_OF_METADATA = ("name", "namespace", "labels", "annotations")
 _HEADER = ("apiVersion", "kind", "metadata")
 _Above = tuple[tuple[FieldPath, Type], ...]  # the enclosing mappings, innermost first
 
@@ -198,6 +199,8 @@ def _unknown_field(types: list[Type], chain: _Above, key: str, mapping: dict[str
         is_sure = not has_rival and meant not in mapping and fits(parent["fields"][meant])
         respelling = (key, meant) if is_sure else None
         return Explanation(f"{message}; did you mean `{meant}`?", is_slip=True, has_advice=True, respelling=respelling)
+    if not way and key in _OF_METADATA:  # a definition need not spell out the fields of `metadata`
+        return Explanation(f"{message}; it belongs under `metadata`", may_lie_deeper=True, has_advice=True)
     homes = [_Home(outer_way, outer["fields"][key], True) for outer_way, outer in chain[1:] if key in outer["fields"]]
     if below := _homes_below(types, parent).get(key):
         homes.append(below._replace(way=(*way, *below.way)))

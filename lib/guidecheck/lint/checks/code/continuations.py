@@ -17,6 +17,7 @@ from guidecheck.lint.finding import Finding, finding
 _RUNS_NO_OTHER = re.compile(r"kubectl|oc|helm|export|cd|curl|wget|git|pip3?|mkdir|sed|aws|az|gcloud|eksctl|kind")
 _STARTS_COMMAND = re.compile(r"(?:kubectl|oc|helm|gcloud|eksctl|az|aws|docker|git|pip) [a-z-]+ |export \w+=|curl -|cd ")
 _HELP_ROW = re.compile(r"-[\w-]+(?:,? [\w<>=|\[\]-]+)*  +[A-Z][a-z]+ ")
+_IN_SYNOPSIS = re.compile(r"(?m)^[ \t]*\[--?[a-z]|(?<!\$)\{\w+(?: \w+)+\}")
 _OPERAND = re.compile(r"""["']?(?:\w[\w.-]*/[\w./:${}-]+|\w+://\S+|[\w-]+(?:\[.*\])?[=<>]=\S+)["']?""")
 
 
@@ -50,7 +51,8 @@ def _lost_backslash(script: ParsedScript, before: SimpleCommand, command: Simple
     if (is_cut or is_command_line or goes_on) and is_next and not (is_at_margin or is_help):
         what = f"`{first.partition('=')[0]}`" if is_flag else "this line"
         message = f"{what} starts a new command; end the line before with `\\` alone"
-        yield finding("shell-syntax", script.text.where(row), message, certain=is_flag or is_cut)
+        is_synopsis = _IN_SYNOPSIS.search(script.text.content)
+        yield finding("shell-syntax", script.text.where(row), message, certain=(is_flag or is_cut) and not is_synopsis)
 
 
 def _cut_off_operand(script: ParsedScript, before: SimpleCommand, command: SimpleCommand) -> Iterator[Finding]:

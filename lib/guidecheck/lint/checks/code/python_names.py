@@ -24,6 +24,7 @@ _MODULES = {"os", "sys", "json", "re", "time", "subprocess", "math", "random", "
 _IMPORT = re.compile(r"^[ \t]*(?:import \w|from [\w.]+ import )", re.M)
 _DEFINES = re.compile(r"import |def ")
 _DEFINES_UNSEEN_NAMES = re.compile(r"^[ \t]*%(?:run|load|store|pylab)\b|\bexec\(|\bglobals\(\)|import \*", re.M)
+_ASKS_IF_DEFINED = re.compile(r"""["'](\w+)["'] (?:not )?in (?:dir|locals|vars)\(\)""")
 _LEAVES_OUT = re.compile(r"^[ \t]*(?:#\s*)?\.\.\.|\(\.\.\.\)", re.M)
 _LEAVES_TO_READER = re.compile(r"(?i)\b___+\b|#.*(?:your (?:code|solution|answer)|\bexercise\b|fill in)")
 _STAND_IN = re.compile(r"(?i:my|your|some|custom|foo)|[A-Z_\d]+$")
@@ -150,6 +151,7 @@ def _undefined_names(pieces: Sequence[Text], given: set[str], *, is_run_in_order
             origins += [(piece, row) for row in range(piece.content.count("\n") + 1)]
         else:
             given = given | set(re.findall(r"\w+", piece.content))
+    given = given | {name for piece in pieces for name in _ASKS_IF_DEFINED.findall(piece.content)}
     try:
         messages = Checker(module, builtins={*_GIVEN_BY_KERNELS, *given}).messages
     except RecursionError:

@@ -147,7 +147,7 @@ class _Files:
             yield finding("missing-file", where, message, certain=is_near and (bool(meant) or "/" in inner))
         elif self._is_self_contained:
             certain = "/" in inner and not self._context.mentions(posixpath.basename(inner))
-            yield finding("missing-file", where, message, certain=certain)
+            yield finding("missing-file", where, message, certain=certain and not checkout.is_website)
 
     def _check_start(self, name: str, inner: str, where: Location) -> Iterator[Finding]:
         """Warns of a path that only exists further down, on a page that has not sent its reader there."""

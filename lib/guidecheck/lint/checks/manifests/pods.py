@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from guidecheck.errors import Location
 from guidecheck.kinds import record_of
-from guidecheck.lint.context import Context, Section
+from guidecheck.lint.context import Context, Section, sections_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.schemas.validate import is_placeholder
 from guidecheck.lint.spelling import listed, nearest, similar_name
@@ -63,7 +63,10 @@ def _ports(container: Section) -> Iterator[Finding]:
 def check_mounts(context: Context, pod: Section, *, is_whole: bool) -> Iterator[Finding]:
     """Reports mounts of no volume. A controller may add volumes, so its pod must also have a likely one to spare."""
     volumes, mounts = _volume_names(pod), list(_mounted_names(pod))
+    # A custom kind may mount its volumes in containers that stand under other keys.
+    anywhere = (mount for each in sections_of(pod.document) for mount in dig_dicts(each.value, "volumeMounts"))
     unused = set(volumes) - {name for name, _ in mounts}
+    unused -= {str(mount.get("name")) for mount in anywhere if "template" not in pod.path} if unused else set()
     for name, where in mounts:
         is_missing = name not in volumes and not any(map(is_placeholder, (name, *volumes)))
         if is_missing and (is_whole or unused or similar_name(name, volumes)):

@@ -40,7 +40,8 @@ def check_schemas(context: Context) -> Iterator[Finding]:
 def _check_header(context: Context, document: Document) -> Iterator[Finding]:
     for key in document.body:
         meant = nearest(key, ("apiVersion", "kind"), 0.74)
-        if meant and meant not in document.body and "metadata" in document.body:
+        is_other_tools = key == "version" and not document.verb
+        if meant and meant not in document.body and "metadata" in document.body and not is_other_tools:
             where, message = document.locate((key,)), f"unknown field `{key}`; did you mean `{meant}`?"
             yield finding("unknown-field", where, message, edits=[Edit(where.line, key, meant)])
             return
@@ -155,6 +156,8 @@ def _report(context: Context, document: Document, issue: Issue, *, may_be_stale:
         certain = not is_usual_here(context, document, issue.path)
     if issue.path == ("spec",) and issue.rule == "unknown-field" and not versions_serving(document.kind):
         certain = False  # the repository's definition may be a mere outline
+    if len(issue.path) == 1 and not document.verb and document.body.keys().isdisjoint(("metadata", "spec")):
+        certain = why.is_slip and certain  # it names an object, as a reference or a tool's arguments do
     if "patch" in Path(document.where.path).stem and issue.path == ("metadata", "name"):
         certain = False  # Kustomize ignores the name of a patch that has a target
     if context.is_part_of_bundle and not (why.respelling or why.needs_quotes or issue.rule == "unknown-field"):

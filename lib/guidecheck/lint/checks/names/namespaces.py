@@ -90,6 +90,7 @@ class Namespaces:
             certain = named in self._created and bool(self._created[named].verb) and not use.in_sentence
         else:
             return
+        certain = certain and not self._context.may_use_other_cluster
         message = f"{use.kind} `{use.name}` is looked for in {_shown(use.namespace)}"
         message += f", but the page creates it in {_shown(homes[-1])}"
         yield self._inventory.report(use, message, certain=certain)

@@ -59,7 +59,7 @@ def _sent_again(context: Context, sent: list[_Sent]) -> Iterator[Finding]:
             may_be_variant = document.verb == "create" and document.body != before.body  # offered as a choice
             # One block is hardly two files, so one of the names may have been wrongly taken for its own.
             is_guess = document.where == before.where and _files_at(context, at) != _files_at(context, before_at)
-            certain = not (may_be_variant or is_guess or _may_use_other_cluster(context))
+            certain = not (may_be_variant or is_guess or context.may_use_other_cluster)
             yield finding("step-order", at, message, certain=certain)
 
 
@@ -76,10 +76,6 @@ def _refusal(before: Document, after: Document) -> str | None:
     if after.verb == "apply" and after.kind == "Job" and is_changed and not may_change:
         return "a Job's pod template cannot change; delete it first, or give this one another name"
     return None
-
-
-def _may_use_other_cluster(context: Context) -> bool:
-    return any(kubectl.flag("context") or kubectl.flag("kubeconfig") for _, kubectl in context.kubectl)
 
 
 def _used_after_deletion(inventory: Inventory) -> Iterator[Finding]:

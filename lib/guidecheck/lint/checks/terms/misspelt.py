@@ -123,7 +123,8 @@ def _in_classes(code: str) -> Iterator[_Slip]:
 
 def _in_keys(context: Context, lexicon: Lexicon) -> Iterator[_Slip]:
     """Finds a key of a piece of settings that other files write with `_` for `-`, or with other capitals."""
-    for key in {key for section in context.snippet_sections for key in section.value if _JOINED_NAME.fullmatch(key)}:
+    keys = dict.fromkeys(key for section in context.snippet_sections for key in section.value)
+    for key in filter(_JOINED_NAME.fullmatch, keys):
         rivals = lexicon.starting_like(key) if lexicon.files_with(key) == 1 and not re.search(r"\d", key) else []
         restyled = (each for each in rivals if each != key and _is_restyled(key, each))
         if meant := min((each for each in restyled if lexicon.files_with_key(each) >= _AGREEING_FILES), default=None):
