@@ -40,8 +40,9 @@ def test_settings_against_go_types(docs):
         'type Settings struct {\n\tCache Cache `yaml:"cache"`\n}\n\n'
         'type Cache struct {\n\tSize int `yaml:"size"`\n\tPath string `yaml:"path"`\n\tTTL int `yaml:"ttl"`\n}\n',
     )
-    page = fence("yaml", "cache:\n  size: 1\n  path: a\n  «expiry¦ttl»: 1")
-    docs.assert_reports(page, "warning unknown-term have no field `cache.expiry`")
+    page = fence("yaml", "cache:\n  size: 1\n  path: a\n  «ttls¦ttl»: 1")
+    docs.assert_reports(page, "warning unknown-term have no field `cache.ttls`; did you mean `ttl`?")
+    assert docs.lint(fence("yaml", "cache:\n  size: 1\n  path: a\n  expiry: 1")) == []
 
 
 @pytest.mark.parametrize(

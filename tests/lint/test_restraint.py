@@ -74,6 +74,21 @@ def errors(found):
         bash("openstack ip set --name a\n    --port <port>\n    [--fixed <address>]"),
         bash("kubectl create namespace oil-production") + fence("yaml", config_map("a\n  namespace: solar-production")),
         heredoc(config_map(), "kubectl --context a apply -n a -f - <<EOF") + bash("kubectl get cm settings -n b"),
+        fence("{code-block} yaml", "---\nemphasize-lines: 2\n---\n" + config_map()) + bash("kubectl apply -f map.yaml"),
+        bash("""echo '{"apiVersion": "a.k8s.io/v1", "kind": "TokenRequest"}' | kubectl create --raw /token -f -"""),
+        fence("yaml", pod(extra="imagePulPolicy: Always  # misspelt on purpose")),
+        fence("yaml", config_map().replace("data:", "data: [1]")),
+        bash("wget -O- [THE POD'S ADDRESS]:80"),
+        fence("console", '{"kind": "List", "apiVersion": "v1"}\n{"kind": "List"}'),
+        fence("yaml", "apiVersion: tool.example/v1\nkind: Cluster\nmetadata: {name: a, owner: b}\nspec: {}\n"),
+        fence("yaml", REVIEW.replace("/v1", "/v1beta1")),
+        fence(
+            "yaml",
+            pod(extra="volumeMounts:\n# injected by the operator\n- {name: a, mountPath: /a}")
+            + "  volumes: [{name: b}]",
+        ),
+        heredoc(config_map("serve")) + bash("./build.sh\nkubectl get configmap serve-compiled"),
+        bash('ns="-n lab"\nkubectl create configmap settings $ns\nkubectl get configmap settings -n lab'),
     ],
 )
 def test_notation_and_output(docs, page):
@@ -89,7 +104,16 @@ def test_ipython_runs_a_lone_pip_command(docs):
 
 
 @pytest.mark.parametrize(
-    "name", ["docs/release-notes/a.md", "docs/plans/a.md", "test/e2e/notes.md", "docs/QUEUE_PROPOSAL.md"]
+    "name",
+    [
+        "docs/release-notes/a.md",
+        "docs/plans/a.md",
+        "test/e2e/notes.md",
+        "docs/QUEUE_PROPOSAL.md",
+        "release-notes.mdx",
+        "docs/09-07-2022/a.md",
+        "docs/decisions/a.md",
+    ],
 )
 def test_pages_that_need_not_match_todays_api(docs, name):
     assert [each.severity for each in docs.lint(MISSPELT, name)] == ["warning"]
@@ -178,3 +202,30 @@ def test_a_volume_that_only_a_controller_may_add(docs):
 def test_a_custom_kinds_name_belongs_under_its_metadata(docs):
     page = "apiVersion: kueue.x-k8s.io/v1beta2\nkind: ClusterQueue\nmetadata:\n  labels: {}\n«¦  »name: a\n"
     docs.assert_reports(fence("yaml", page), "error unknown-field it belongs under `metadata`")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "import os\n[path] = !ls | head -1\nprint(os, path)",
+        "# %load requirements.txt\nnumpy==1.22.4\n",
+        "import os\ntry:\n    db.delete(os)\nexcept:\n    pass",
+    ],
+)
+def test_cells_that_ipython_runs(docs, cell):
+    assert errors(docs.lint(notebook(cell), "docs/a.ipynb")) == []
+
+
+def test_myst_takes_the_quotes_off_an_option(docs):
+    docs.write("docs/parts.md", "# One\n\n## Two\n\n" + bash("kubectl gte pods"))
+    (found,) = docs.lint(fence("{include} parts.md", ":start-after: '## Two'"))
+    assert (found.path, found.rule) == ("docs/parts.md", "command-usage")
+
+
+def test_an_include_of_a_file_that_a_build_makes(docs):
+    assert [each.severity for each in docs.lint("{{#include ../out/policy.json}}\n")] == ["warning"]
+
+
+def test_a_kind_that_differs_by_a_word_is_another_kind(docs):
+    page = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterUserBinding\nmetadata: {name: a}\n"
+    assert docs.lint(fence("yaml", page)) == []

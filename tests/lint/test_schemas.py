@@ -310,4 +310,4 @@ def test_a_manifest_file_may_use_what_its_neighbour_creates(docs):
     text = config_map("settings-job") + "---\n" + pod(extra="envFrom: [{configMapRef: {name: settings}}]")
     assert docs.one(text, "envFrom", "examples/job.yaml").severity == "error"
     docs.write("examples/shared.yaml", config_map())
-    assert docs.one(text, "envFrom", "examples/job.yaml").severity == "warning"
+    assert docs.lint(text, "examples/job.yaml") == []

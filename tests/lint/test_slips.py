@@ -214,7 +214,7 @@ def test_a_typo_in_a_guide_to_migrating(docs):
         yaml(
             pod().replace("- sh", "- mpirun\n    - -bind-to\n    - --a\n    - --b\n    - python").replace("- -c", "- x")
         ),
-        yaml(route("{name: a}")[8:-4] + "    matches: [{path: {type: Exact or Prefix}}]"),
+        yaml(route("{name: a, port: 80}")[8:-4] + "    matches: [{path: {type: Exact or Prefix}}]"),
     ],
 )
 def test_output_other_programs_flags_and_choices(docs, text):

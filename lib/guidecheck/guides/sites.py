@@ -57,7 +57,7 @@ def _snippet_folders(repository: Repository, folder: Path) -> list[str]:
 
 def may_be_supplied(repository: Repository, folder: Path, target: str) -> bool:
     """Whether a missing include starts in a folder that is absent or empty, as a submodule's or a build's is."""
-    top, slash, _ = target.lstrip("/").partition("/")
+    top, slash, _ = re.sub(r"^(?:\.{0,2}/)+", "", target).partition("/")
     starts = (each / inner / top for each in repository.folders_above(folder) for inner in _INCLUDE_FOLDERS)
     return bool(slash) and not any(os.path.isdir(start) and os.listdir(start) for start in starts)
 

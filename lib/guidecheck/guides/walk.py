@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from guidecheck.errors import GuideError, Location
 from guidecheck.guides.comments import Comments
-from guidecheck.guides.documents.shapes import looks_like_manifest, without_callouts
+from guidecheck.guides.documents.shapes import looks_like_manifest, starts_as_yaml, without_callouts
 from guidecheck.guides.limits import MAX_INCLUDE_DEPTH, LimitExceeded
 from guidecheck.guides.markup import markdown
 from guidecheck.guides.markup.captions import file_name_of, is_to_be_saved, verb_for
@@ -305,7 +305,7 @@ class Walker:
         self._recorder.end_code(draft)
 
     def _other_fence(self, fence: Fence, draft: BlockDraft, lead_in: str) -> None:
-        if changed := after_diff(fence.language, fence.text):
+        if (changed := after_diff(fence.language, fence.text)) and starts_as_yaml(changed.content):
             self._reading.use(Use(Content(changed, draft, object()), draft, draft.where, "diff"))
         is_output = says_nothing(fence.language) and introduces_output(lead_in)
         if not (draft.skipped or is_output):

@@ -26,9 +26,10 @@ from guidecheck.objects import FieldPath, Obj, dig
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 _NOT_TODAYS_API = re.compile(
-    r"(?:^|/)(?:[kot]eps?|geps|[\w-]*proposals?|designs?|plans?|specs/\d+-[\w-]+|enhancements|rfcs?|adrs?"
+    r"(?:^|/)(?:[kot]eps?|geps|[\w-]*proposals?|designs?|plans?|specs/\d+-[\w-]+|enhancements|rfcs?|adrs?|decisions"
     r"|changelogs?|blogs?|_posts|releases?|release[-_]?notes[\w.-]*"
-    r"|archived?|archetypes|legacy[-_]docs|[\w-]*versioned_docs|v\d+[.-]\d[\w.-]*)(?:/|\.md$)"
+    r"|archived?|archetypes|[\w-]*(?:legacy|(?<![a-z])old|versioned)[-_]docs|v\d+[.-]\d[\w.-]*"
+    r"|\d{2,4}-\d\d-\d{2,4}[\w-]*)(?:/|\.(?:mdx?|rst)$)"
     r"|[/_-](?:enhancements?|proposal|roadmap|design|plan)\.md$"
     # A fixture may be for an old release or wrong on purpose, a scaffolded patch may never be used,
     # and another project's files are about that project.
@@ -54,7 +55,7 @@ _FORK = re.compile(
     r"|(?:method|approach) \d|(?:other|each|second) cluster)\b"
 )
 _NUMBERED_STEP = re.compile(r"\s*#+ (?:Step )?\d+[.:) ](?!.*(?i:option|alternativ))")
-_SETTING_ROW = re.compile(r"""[\s{}\[\],]*$|\s*(?:#|- |"?[a-z][\w./-]*"?:(?: |$))""")
+SETTING_ROW = re.compile(r"""[\s{}\[\],]*$|\s*(?:#|- |"?[a-z][\w./-]*"?:(?: |$))""")
 _LONGEST_ROW = 1000
 
 
@@ -244,7 +245,7 @@ def _is_code(listing: Listing) -> bool:
     """Whether a fence is code by its label, or settings by the look of each line."""
     if not says_nothing(listing.language):
         return listing.language in ("json", "toml", "ini", "go", "docker", "dockerfile", "hcl", "terraform")
-    return all(_SETTING_ROW.match(row[:_LONGEST_ROW]) for _, row in listing.text.rows())
+    return all(SETTING_ROW.match(row[:_LONGEST_ROW]) for _, row in listing.text.rows())
 
 
 def namespace_of(document: Document) -> str:

@@ -27,6 +27,7 @@ from guidecheck.lint.checks.commands.made import check_made_things
 from guidecheck.lint.checks.commands.programs import check_commands
 from guidecheck.lint.checks.links.targets import check_links
 from guidecheck.lint.checks.manifests.objects import check_objects
+from guidecheck.lint.checks.manifests.routes import check_routes
 from guidecheck.lint.checks.manifests.schema import check_schemas
 from guidecheck.lint.checks.manifests.serving import check_serving
 from guidecheck.lint.checks.manifests.values import check_values
@@ -70,6 +71,7 @@ CHECKS: tuple[Callable[[Context], Iterator[Finding]], ...] = (
     check_objects,
     check_values,
     check_serving,
+    check_routes,
     check_names,
     check_selectors,
     check_commands,

@@ -12,7 +12,8 @@ from guidecheck.lint.notation import is_notation
 _SAYS_IT_IS_WRONG = re.compile(
     r"(?i)(?:#|\s//)\W*(?:[\u274c\u2717\u2718\U0001f6ab]|(?:wrong|invalid|incorrect|bad|don't|do not use|typo"
     r"|error(?=[:!]|$)|not (?:allowed|valid)|(?:this )?(?:will|would) (?:fail|not work|be (?:rejected|denied|refused))"
-    r"|(?:this )?(?:fails|is (?:invalid|wrong|rejected)))\b)"
+    r"|(?:this )?(?:fails|is (?:invalid|wrong|rejected)))\b"
+    r"|.*\b(?:deliberately|intentionally|on purpose)\b)"
 )
 _IS_FOR_TERMINAL = re.compile(
     r"(?i)#.*\b(?:run|execute|paste)\b.*\b(?:in|from|into) (?:an? |the |your )?(?:new )?terminal"

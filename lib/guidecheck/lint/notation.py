@@ -14,7 +14,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _BRACKETED_STAND_IN = r": [\w./-]*\[[a-zA-Z][\w -]*\]"  # as in `host: [name].example.com`
 _WORDS_IN_BRACES = r"\{\w+(?: \w+)+\}"
-_CALLOUT = r": <\d+>\s*$"  # of AsciiDoc
+_CALLOUT = r": <\d+>\s*$|\S \[\d\d?\]\s*$"  # of AsciiDoc, or a footnote's mark
 _SAYS_TO_REPLACE = r"(?i:#.*\b(?:replace|change (?:this|me|to your)|your own)\b)"
 _SCAFFOLD = r"# (?:TODO\(user\): )?Add fields here|^\s*foo: bar$"  # as Kubebuilder writes a sample
 _PROMPTED_COMMAND = r"^\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w"  # so the block is a terminal's transcript
@@ -41,15 +41,20 @@ _ON_ITS_LINE = {
     "unknown-field": _any_of(_SCAFFOLD, r"^sops:"),  # SOPS takes its own field out again
     "undefined-name": _any_of(_SAYS_TO_REPLACE, r": (?:my|your|example)-(?:app-)?(?:service|svc)\s*$"),
     "broken-include": _any_of(r"path[/_-]to[/_-]"),
-    "shell-syntax": _any_of(r"<<[\w-]+>", r"^\s*\+-{3}|^\s*\| .* \| .* \|"),  # a stand-in, or a table
+    "shell-syntax": _any_of(
+        r"<<[\w-]+>", r"\[[A-Z][A-Z' ]+\]", r"^\s*\+-{3}|^\s*\| .* \| .* \|"
+    ),  # a stand-in, or a table
 }
 # The same for the line above.
 _ON_LINE_ABOVE = {
-    "yaml-parse": _any_of(r"""^\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d|xxx\s*$)""", _CALLOUT, _PROMPTED_COMMAND),
+    "yaml-parse": _any_of(
+        r"""^\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d|(?:xxx|-{4,})\s*$)""", _CALLOUT, _PROMPTED_COMMAND
+    ),
     "unknown-field": _any_of(_SCAFFOLD),
     "undefined-name": _any_of(_SAYS_TO_REPLACE),
     "shell-syntax": _any_of(r"^\s*\| .* \| .* \|"),
 }
+_SAYS_IT_IS_ADDED = re.compile(r"(?i)#.*\b(?:injected|(?:added|created|generated) by)\b")
 _IS_SHELL = re.compile(r"(?:\$ )?(?:cat|kubectl)\b.*<<")  # so a YAML file is a command that a page includes
 
 
@@ -61,6 +66,8 @@ def is_notation(rows: list[str], found: Finding) -> bool:
     for table, row in ((_ON_ITS_LINE, own), (_ON_LINE_ABOVE, above)):
         if found.rule in table and table[found.rule].search(row):
             return True
+    if found.rule == "undefined-name":
+        return bool(_SAYS_IT_IS_ADDED.search(f"{second_above}\n{above}\n{own}"))
     if found.rule == "yaml-parse":
         is_command_file = found.path.endswith((".yaml", ".yml")) and _IS_SHELL.match("".join(rows[1:2]))
         return bool(is_command_file or re.match(_PROMPTED_COMMAND, second_above) or is_ellipsis(above.strip()))

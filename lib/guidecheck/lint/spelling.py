@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import zip_longest
 
 _LONGEST_NAME = 253
+_BETWEEN_WORDS = re.compile(r"[-_.]|(?<=[a-z])(?=[A-Z])")
 _SERIAL = re.compile(r"-?\d+|-[a-z]\b")
 
 
@@ -63,7 +64,7 @@ def is_in_series(name: str, other: str) -> bool:
 
 def has_other_word(name: str, other: str) -> bool:
     """Whether the names differ by a whole word, like `oil-production` and `solar-production`."""
-    words, others = re.split(r"[-_.]", name.lower()), re.split(r"[-_.]", other.lower())
+    words, others = ([word.lower() for word in _BETWEEN_WORDS.split(each)] for each in (name, other))
     if len(words) != len(others) or sorted(words) == sorted(others):
         return False
     pairs = (pair for pair in zip(words, others, strict=True) if pair[0] != pair[1])
@@ -78,6 +79,13 @@ def slip_of(name: str, candidates: Iterable[str]) -> str | None:
     return nearest(
         name, (each for each in others if not is_extension(name, each) and not is_extension(each, name)), 0.86
     )
+
+
+def reworded(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that has the stems of all of a long name's words, in another order or form."""
+    stems = {word[:5] for word in name.split("_")}
+    holding = (each for each in candidates if all(stem in each for stem in stems)) if len(stems) > 2 else ()
+    return nearest(name, sorted(each for each in holding if each.count("_") <= len(stems)), 0.55)
 
 
 def suggesting(meant: str | None, prefix: str = "") -> str:

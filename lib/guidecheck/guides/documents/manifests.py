@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from guidecheck.errors import GuideError, Location
+from guidecheck.guides.documents.excerpts import error_in_any_setting
 from guidecheck.guides.documents.odd_spaces import OddSpaceError
 from guidecheck.guides.documents.placeholders import Filler
 from guidecheck.guides.documents.shapes import (
@@ -27,7 +28,6 @@ from guidecheck.guides.text import Text
 from guidecheck.objects import FieldPath, dig
 
 _YAML_ROW = re.compile(r"""\s*(?:#|-(?:\s|$)|["']?[\w./-]+["']?:(?:\s|$))""")
-_KEY_ROW = re.compile(r"[ -]*[\w./-]+:(?: [^:]*)?$")
 _KUBERNETES_KEY = re.compile(r"^[ -]*(?:spec|metadata|containers|resources|env|volumes|template):", re.M)
 _NAME = re.compile(r"[a-z0-9-]+")
 # A comment with one of these starts a variant, or another file.
@@ -79,7 +79,7 @@ class ManifestReader:
                     self._report_headless(item, use)
                 if document:
                     yield ObjectEntry(document, use, created=False)
-                elif is_judged and use.verb in ("show", "diff") and isinstance(item.value, dict):
+                elif is_judged and use.verb in ("show", "diff", "check") and isinstance(item.value, dict):
                     self._keep_snippet(item)
 
     def _keep_snippet(self, tree: Tree) -> None:
@@ -99,7 +99,7 @@ class ManifestReader:
             self._reading.fail("limit", error)
         elif use.verb in ("print", "diff"):
             return
-        elif not use.creates and looks_like_output(text.content):
+        elif not use.creates and (looks_like_output(text.content) or _is_in_transcript(use, text)):
             if error.where and not elided:
                 self._reading.remarks.append(Remark("yaml-parse", error.where, one_line(error), certain=False))
         elif elided or is_template(text.content):
@@ -109,8 +109,8 @@ class ManifestReader:
             is_above = error.where and error.where.line < first_elision(text) and not is_template(text.content)
             if error.where and is_above and looks_like_manifest(text.content):
                 self._reading.remarks.append(Remark("yaml-parse", error.where, one_line(error)))
-            elif error.where and not is_template(text.content) and _is_plainly_misaligned(error, text):
-                self._reading.remarks.append(Remark("yaml-parse", error.where, one_line(error), certain=False))
+            elif not is_template(text.content):
+                self._report_in_excerpt(text)
         elif use.creates or looks_like_manifest(text.content):
             self._reading.fail("yaml-parse", error, self._edits_for(error))
         elif error.where:
@@ -125,6 +125,13 @@ class ManifestReader:
                 self._reading.remarks.append(
                     Remark("yaml-parse", error.where, one_line(error), is_pod_part, self._edits_for(error))
                 )
+            elif share > 0.5:
+                self._report_in_excerpt(text)
+
+    def _report_in_excerpt(self, text: Text) -> None:
+        error = error_in_any_setting(text)
+        if error and error.where:
+            self._reading.remarks.append(Remark("yaml-parse", error.where, one_line(error), certain=False))
 
     def _edits_for(self, error: GuideError) -> tuple[tuple[int, str, str], ...]:
         written = self._reading.slots.as_written
@@ -140,6 +147,8 @@ class ManifestReader:
             if use.verb in ("print", "diff") or (not use.creates and without_elisions(between)[1]):
                 continue
             is_choice = not use.creates and any(_ALTERNATIVE.match(row) for _, row in between.rows())
+            if not is_object and not use.creates and (is_choice or _has_title(text, line)):
+                continue  # alternatives, or several files, in one block
             message = f"duplicate key `{self._reading.slots.as_written(key)}` hides the one at line {earlier}"
             message += "; put `---` between two objects" if is_two_objects else ""
             where = Location(tree.where.path, line)
@@ -162,6 +171,8 @@ class ManifestReader:
                 self._reading.unread.append(Link("-", tree.where))
             else:  # the reader may fill in a variable first, or stand in a folder with other files
                 certain = tree.where.path == use.where.path and not _has_blank_name(tree)
+                is_excerpt = use.by is not use.source.draft and tree.value.keys().isdisjoint(("apiVersion", "kind"))
+                certain = certain and not is_excerpt
                 self._reading.fail("missing-field", error, certain=certain)
         else:
             self._reading.unread.append(Link("-", tree.where))
@@ -203,6 +214,11 @@ class ManifestReader:
         return replace(document, filled=located(filler.filled), unfilled=located(filler.unfilled))
 
 
+def _is_in_transcript(use: Use, text: Text) -> bool:
+    """Whether a fence for a terminal holds JSON, which is then a command's output."""
+    return use.source.draft.language in ("console", "shell-session") and text.content.lstrip().startswith("{")
+
+
 def _has_title(text: Text, line: int) -> bool:
     """Whether a blank line and a comment set a line apart from what is above it."""
     above = [row.strip() for number, row in text.rows() if line - 2 <= number < line]
@@ -212,14 +228,6 @@ def _has_title(text: Text, line: int) -> bool:
 def _has_blank_name(tree: Tree) -> bool:
     metadata = tree.value.get("metadata")
     return isinstance(metadata, dict) and "name" in metadata and not metadata["name"]
-
-
-def _is_plainly_misaligned(error: GuideError, text: Text) -> bool:
-    """Whether a key is indented under a value on the line before, which nothing that is left out can explain."""
-    line = error.where.line if error.where else 0
-    nearby = [row for number, row in text.rows() if line - 1 <= number <= line]
-    are_keys = len(nearby) == 2 and all(_KEY_ROW.match(row) and ".." not in row for row in nearby)
-    return are_keys and "mapping values are not allowed" in error.message
 
 
 def _items(tree: Tree) -> Iterator[Tree]:

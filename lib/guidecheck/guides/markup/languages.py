@@ -73,7 +73,7 @@ def says_nothing(label: str) -> bool:
 
 
 def after_diff(label: str, text: Text) -> Text | None:
-    """Return the YAML that a diff leaves. Each hunk becomes a document of its own."""
+    """Return the text that a diff leaves. A line of `---` stands between its hunks, as between documents of YAML."""
     if label not in ("diff", "patch", "yaml", "yml") or not re.search(r"(?m)^\+(?!\+\+ )", text.content):
         return None
     rows = [(line, row) for line, row in text.rows() if not _DIFF_HEADER.match(row)]
@@ -84,8 +84,7 @@ def after_diff(label: str, text: Text) -> Text | None:
             kept.append((line, "---"))
         elif row == "---" or not row.startswith("-"):
             kept.append((line, row[1:] if has_column and row != "---" else re.sub(r"^\+", " ", row)))
-    changed = Text.of_rows(text.path, kept)
-    return changed if starts_as_yaml(changed.content) else None
+    return Text.of_rows(text.path, kept)
 
 
 def split_commands(yaml: Text) -> tuple[Text, Text | None]:

@@ -15,7 +15,7 @@ from guidecheck.guides.text import Text
 
 _SUPPORTED = "Use !, %pip, %%bash, %%writefile or plain Python, or mark the cell to be skipped."
 _CELL_MAGIC = re.compile(r"\s*%%(\w*)(.*)")
-_ESCAPE = re.compile(r"([ \t]*+)([\w., ]++=[ \t]*)?(!(?!=)|%(?=[A-Za-z]))")
+_ESCAPE = re.compile(r"([ \t]*+)([\w., \[\]()]++=[ \t]*)?(!(?!=)|%(?=[A-Za-z]))")
 # IPython takes these for magics even with no `%`, in a cell of one line.
 _AUTOMAGIC = re.compile(r"\s*(?:pip|conda|mamba|uv|cd|ls|cat|cp|mv|rm|mkdir|env|run|load_ext) +[^\s=(].*\s*")
 _HELP = re.compile(r"^([ \t]*)(?:\?+[\w.*]+|[\w.*]+\?+)[ \t]*$", re.M)

@@ -38,6 +38,12 @@ _INDENTED_CODE = re.compile(
 )
 _OPEN_TAG = re.compile(r"[ \t]*(?:\{\{[<%](?!.*\}\})|<(?:img|a)\b(?!.*>))")
 _MAX_TAG_ROWS = 8
+# MyST writes a directive's options after colons, or as YAML between two lines of dashes.
+_DIRECTIVE_OPTION = re.compile(r"(?m)^[ \t]*:?([\w-]+): *(.*)")
+_DIRECTIVE_HEADER = re.compile(
+    r"---\n(?:(?:caption|name|class|force|dedent|linenos|lineno-start|emphasize-lines|substitutions):.*\n)+---\n"
+    r"|(?:[ \t]*:[\w-]+:.*\n)*"
+)
 _CODE_DIRECTIVES = ("code-block", "code", "sourcecode", "code-cell", "prompt")
 _OPAQUE_DIRECTIVES = ("raw", "math", "mermaid", "toctree", "eval-rst", "image", "figure", "graphviz")
 _TITLE = re.compile(r"""(?:\b(?:title|filename|caption|name|label)[=:]\s*["']?|^[\w-]+:|\[)([\w./-]+\.\w+)""")
@@ -136,13 +142,14 @@ class _Scanner:
     def _interpret(self, info: str, body: Text, where: Location, mark: str = "") -> Iterator[Element]:
         directive = re.match(r"\{([a-z][\w-]*)\}\s*(.*)", info)
         if directive and directive[1] in ("literalinclude", "include"):
-            named = dict(re.findall(r"(?m)^\s*:([\w-]+): *(.*)", body.content))
+            named = {name: _unquoted(value) for name, value in _DIRECTIVE_OPTION.findall(body.content)}
             shown_as = named.get("language", "") if directive[1] == "literalinclude" else None
             yield Include(where, directive[2], excerpt=Excerpt.of(where, named), language=shown_as)
         elif directive and directive[1] in _CODE_DIRECTIVES:
-            options = re.match(r"(?:[ \t]*:[\w-]+:.*\n)*", body.content)
+            options = _DIRECTIVE_HEADER.match(body.content)
             header = options[0] if options else ""
-            yield from self._interpret(f"{directive[2]} {header}", body.after(header.count("\n")), where)
+            named_options = "".join(f":{name}: {value}\n" for name, value in _DIRECTIVE_OPTION.findall(header))
+            yield from self._interpret(f"{directive[2]} {named_options}", body.after(header.count("\n")), where)
         elif self._depth < MAX_INCLUDE_DEPTH and (
             directive[1] not in _OPAQUE_DIRECTIVES if directive else info == "mdx-code-block"
         ):
@@ -225,3 +232,8 @@ class _Scanner:
         elif words.strip():
             targets = dict.fromkeys(link_targets(shown, words))
             yield Prose(where, words, tuple(Link(target, where, by_generator=named) for target, named in targets))
+
+
+def _unquoted(value: str) -> str:
+    quoted = re.fullmatch(r"""(["'])(.*)\1 *""", value)
+    return quoted[2] if quoted else value

@@ -239,7 +239,7 @@ class Files:
                 self._reading.remarks.append(Remark("undefined-name", where, message))
             elif folder and (found := self._locate(folder)) and found.is_dir():
                 message = f"there is no file `{base}` in `{found.relative_to(self._repository.root)}`"
-                certain = base not in prose and where.line < first_script
+                certain = base not in prose and where.line < first_script and found.name not in ("dist", "build", "out")
                 self._reading.remarks.append(Remark("undefined-name", where, message, certain))
 
     def _meant_by(self, name: str) -> str | None:

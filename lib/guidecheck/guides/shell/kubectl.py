@@ -44,7 +44,7 @@ class Kubectl:
                 flags += [("R", "true"), ("filename", next(rest, ""))]
             elif word.startswith("-") and len(word) > 1:
                 if word[1] in _SHORT and not (word[1] in "fp" and operands[:1] == ["logs"]):
-                    flags.append((_SHORT[word[1]], word[2:].removeprefix("=") or next(rest, "")))
+                    flags.append((_SHORT[word[1]], word[2:].removeprefix("=").lstrip() or next(rest, "")))
                 else:
                     flags.append((word[1:], "true"))
             else:

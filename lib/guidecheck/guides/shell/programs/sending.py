@@ -21,6 +21,8 @@ from guidecheck.guides.text import Text
 def run_kubectl(command: Kubectl, call: Call) -> list[Content]:
     """Records the uses, and returns what the command prints."""
     reading = call.shell.reading
+    if command.flag("raw"):  # its input is the body of a request, and need not be an object
+        return []
     sends = command.verb in SENDING_VERBS and not command.is_dry_run
     verb = command.verb if sends or command.verb == "delete" else "check"
     use = partial(

@@ -16,13 +16,19 @@ from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.code.own_calls import HAS_UNSEEN_NAMES, OwnPackages, files_of_module
 from guidecheck.lint.checks.code.python import parse_leniently
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.spelling import nearest, suggesting
+from guidecheck.lint.spelling import nearest, reworded, suggesting
+
+_LIKE_ATTRIBUTE = 0.7
+_LIKE_KEYWORD = 0.85  # a class may inherit its keywords from another package, so only a near miss counts
 
 
 def check_module(checkout: Checkout, module: str, where: Location) -> Iterator[Finding]:
     """Reports a module that is missing from a package of the repository."""
     package, _, name = module.rpartition(".")
-    if not (package and name.isidentifier()) or checkout.ignores(f"{name}.py") or "pb2" in name:
+    if not (package and name.isidentifier()) or name.startswith(("my", "your")):
+        return
+    if checkout.ignores(f"{name}.py") or "pb2" in name:  # it is generated, but its package is not
+        yield from check_module(checkout, package, where)
         return
     files = [file for file in files_of_module(checkout, package) if file.name == "__init__.py"]
     if not files and "." in package:
@@ -50,9 +56,9 @@ def check_members(checkout: Checkout, pieces: list[Text]) -> Iterator[Finding]:
                 origins[node.targets[0].id] = _class_origin(node.value, origins)
                 modules.pop(node.targets[0].id, None)
             else:
-                unknown = list(_check_use(checkout, node, origins, where))
-                is_told = isinstance(node, ast.Call) and any(_check_use(checkout, node.func, origins, where))
-                yield from unknown or (() if is_told else _check_member(checkout, node, modules, where))
+                yield from list(_check_use(checkout, node, origins, where)) or _check_member(
+                    checkout, node, modules, where
+                )
 
 
 def _imported(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str]]:
@@ -75,7 +81,8 @@ def _check_member(checkout: Checkout, node: ast.AST, modules: dict[str, str], wh
     files = files_of_module(checkout, module)
     source = re.sub(r'(?s)""".*?"""|#[^\n]*', "", "\n".join(map(checkout.read, files)))
     names = set(re.findall(r"(?<![\w.])\w+(?![\w.])", source))
-    if len(files) == 1 and names and name not in names and not HAS_UNSEEN_NAMES.search(source):
+    is_missing = len(files) == 1 and names and name not in names and not HAS_UNSEEN_NAMES.search(source)
+    if is_missing and not _meant_in(checkout.index(OwnPackages).words_of(module), name, _LIKE_ATTRIBUTE):
         hint = suggesting(nearest(name, sorted(names), 0.55))
         yield finding("python-name", where, f"`{checkout.shown(files[0])}` has no `{name}`{hint}", certain=False)
 
@@ -94,17 +101,27 @@ def _class_origin(value: ast.expr, origins: dict[str, str]) -> str:
 
 def _check_use(checkout: Checkout, node: ast.AST, origins: dict[str, str], where: Location) -> Iterator[Finding]:
     if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-        module, names, likeness = _origin(node, origins), [node.attr], 0.7
+        module, names, likeness = _origin(node, origins), [node.attr], _LIKE_ATTRIBUTE
     elif isinstance(node, ast.Call):
-        # A class may inherit its keywords from another package, so only a near miss counts.
-        module, names, likeness = _origin(node.func, origins), [each.arg for each in node.keywords if each.arg], 0.85
+        module, names, likeness = (
+            _origin(node.func, origins),
+            [each.arg for each in node.keywords if each.arg],
+            _LIKE_KEYWORD,
+        )
     else:
         return
     words = (
         checkout.index(OwnPackages).words_of(module) if module and names and "pb2" not in ast.unparse(node) else set()
     )
-    for name in (name for name in names if words and name not in words and not name.startswith("_")):
-        alike = (each for each in words if each[:3] == name[:3] or each[-4:] == name[-4:])
-        if meant := nearest(name, sorted(alike), likeness):
+    for name in names:
+        if meant := _meant_in(words, name, likeness):
             message = f"this repository's package `{module.partition('.')[0]}` has no `{name}`{suggesting(meant)}"
             yield finding("python-name", where, message, certain=False)
+
+
+def _meant_in(words: set[str], name: str, likeness: float) -> str | None:
+    """For a name that a package nowhere has, the one of its words that is most like it."""
+    if name in words or name.startswith("_"):
+        return None
+    alike = (each for each in words if each[:3] == name[:3] or each[-4:] == name[-4:])
+    return nearest(name, sorted(alike), likeness) or reworded(name, words)

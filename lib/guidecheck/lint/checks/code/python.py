@@ -31,8 +31,8 @@ _NAMES_A_SLIP = re.compile(
     r"never closed|unmatched|does not match opening|forgot a comma|expected ':'|follows keyword|repeated"
     r"|unterminated string|Missing parentheses|invalid character '[\u201c\u201d\u2018\u2019\uff0c]|U\+00A0|f-string"
 )
-# IPython runs one such line as it is.
-_IS_AUTOMAGIC = re.compile(r"\s*(?:pip|conda|ls|cd|cat|mkdir|rm|cp|mv) [^\n]*\s*")
+# IPython runs one such line as it is, and `%load` fills a cell with a file of any kind.
+_IS_AUTOMAGIC = re.compile(r"\s*(?:pip|conda|ls|cd|cat|mkdir|rm|cp|mv) [^\n]*\s*|# %load (?s:.*)")
 _TABLE_ROW = re.compile(r"[\w.:/-]+(?: {2,}[\w.:/-]+){2}")
 _ASSIGNED = re.compile(r"[(,]\s*+(?:#.*\s*+)?(\w++) ?=(?!=)")
 _MAX_DEPTH = 150
@@ -146,6 +146,8 @@ def _is_fair_excerpt(source: str, error: SyntaxError) -> bool:
         return True  # output, or a diff
     if re.search(r"(?m)^\w+ \{$", source):
         return True  # Groovy, or another language with braces
+    if re.fullmatch(r"[\w.]+\(.*\) -> .*\s*", source):
+        return True  # a signature in a reference
     if "U+00A0" in error.msg and not re.search(r"(?m)^[ \t]*(?:import|from|[\w.]+\s=)\s", source):
         return True  # a signature, which a generator has kept from wrapping
     if error.msg.startswith("keyword argument repeated"):

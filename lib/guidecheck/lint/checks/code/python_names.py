@@ -8,7 +8,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from guidecheck.errors import Location
 from guidecheck.guides.text import Text
@@ -25,6 +25,7 @@ _IMPORT = re.compile(r"^[ \t]*(?:import \w|from [\w.]+ import )", re.M)
 _DEFINES = re.compile(r"import |def ")
 _DEFINES_UNSEEN_NAMES = re.compile(r"^[ \t]*%(?:run|load|store|pylab)\b|\bexec\(|\bglobals\(\)|import \*", re.M)
 _ASKS_IF_DEFINED = re.compile(r"""["'](\w+)["'] (?:not )?in (?:dir|locals|vars)\(\)""")
+_TRIES_NAME = re.compile(r"try:\n +(?:del )?([a-z]\w*)\b.*\n *except(?: Exception)?:")
 _LEAVES_OUT = re.compile(r"^[ \t]*(?:#\s*)?\.\.\.|\(\.\.\.\)", re.M)
 _LEAVES_TO_READER = re.compile(r"(?i)\b___+\b|#.*(?:your (?:code|solution|answer)|\bexercise\b|fill in)")
 _STAND_IN = re.compile(r"(?i:my|your|some|custom|foo)|[A-Z_\d]+$")
@@ -86,7 +87,7 @@ def _in_fences(fences: list[Text]) -> Iterator[Finding]:
     if any(_DEFINES_UNSEEN_NAMES.search(fence.content) for fence in fences):
         return
     undefined = list(_undefined_names(fences, set(), is_run_in_order=False))
-    yield from _imported_too_late(fences)
+    yield from _imported_elsewhere(fences)
     # A fence that also uses variables from nowhere is plainly an excerpt, and may leave its imports out too.
     excerpts = {each.piece.content for each in undefined if not (each.meant or _is_import(each))}
     # So is one that lacks many names, which the program that runs it may supply.
@@ -99,27 +100,59 @@ def _in_fences(fences: list[Text]) -> Iterator[Finding]:
         elif each.likely:
             yield _report(each, certain=False)
         elif _STAND_IN.match(each.name):
-            continue
+            if spare := _spare_for(each):
+                yield _report(replace(each, likely=spare), certain=False)
         elif _IMPORT.search(code):
-            yield _report(each, certain=code not in excerpts and not _LEAVES_OUT.search(code))
+            # A page that takes several values from nowhere leaves them to its reader.
+            if len(undefined) == 1 or _is_import(each) or each.name[0].isupper() or _has_relative(each):
+                yield _report(each, certain=code not in excerpts and not _LEAVES_OUT.search(code))
         elif not _is_import(each) and re.search(rf"\b{each.name}\.\w+[(\[]", code):  # more than a value to fill in
             yield _report(each, certain=False)
 
 
-def _imported_too_late(fences: list[Text]) -> Iterator[Finding]:
-    """Warns of a name that a fence with imports of its own uses, and that only a later fence imports."""
+def _imported_elsewhere(fences: list[Text]) -> Iterator[Finding]:
+    """Warns of a name that a fence with imports of its own uses, and that only another fence imports.
+
+    A fence may build on earlier ones, unless it repeats their imports and needs none of their variables.
+    """
     trees = [(fence, parse_leniently(fence.content)) for fence in fences if fences[1:]]
-    nodes = (node for _, tree in trees if tree for node in ast.walk(tree))
-    imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
-    defined = set(dir(builtins))
+    imported = {name for _, tree in trees if tree for name in _imported_by(tree)}
+    defined, earlier_imports = set(dir(builtins)), set[str]()
     for fence, tree in trees:
-        defined |= _bound_and_read(tree)[0] if tree else set(re.findall(r"\w+", fence.content))
-        has_imports = tree and _IMPORT.search(fence.content) and not _LEAVES_OUT.search(fence.content)
-        for node in ast.walk(tree) if tree and has_imports else ():
-            if isinstance(node, ast.Name) and node.id in imported and node.id not in defined:
+        bound, read = _bound_and_read(tree) if tree else (set(re.findall(r"\w+", fence.content)), set())
+        own_imports = _imported_by(tree) if tree and not _LEAVES_OUT.search(fence.content) else set()
+        borrowed = read - bound - set(dir(builtins))
+        stands_alone = len(own_imports & earlier_imports) > 1 and borrowed <= imported and len(borrowed) == 1
+        lacking = (borrowed if stands_alone else borrowed - defined) & imported
+        for node in ast.walk(tree) if tree and own_imports and lacking else ():
+            if isinstance(node, ast.Name) and node.id in lacking:
+                lacking.remove(node.id)
                 defined.add(node.id)
-                message = f"`{node.id}` is imported only further down the page"
+                why = "this block repeats the other imports" if stands_alone else "it is imported only further down"
+                message = f"`{node.id}` is not imported here, and {why}"
                 yield finding("python-name", fence.where(node.lineno - 1), message, certain=False)
+        defined |= bound
+        earlier_imports |= own_imports
+
+
+def _imported_by(tree: ast.AST) -> set[str]:
+    return {node.asname or node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
+
+
+def _spare_for(undefined: _Undefined) -> str | None:
+    """The one function or constant that a fence defines and never uses, if it has the undefined name's role."""
+    name, code = undefined.name, undefined.piece.content
+    form = r"(?m)^ *([A-Z_]+) ?=" if name.isupper() else r"(?m)^ *def (\w+)\("
+    is_used = re.search(rf"\b{name}{'[.]' if name.isupper() else '[(]'}", code) and _IMPORT.search(code)
+    spare = [each for each in re.findall(form, code) if len(re.findall(rf"\b{each}\b", code)) == 1] if is_used else []
+    return spare[0] if len(spare) == 1 and (name.isupper() or "__main__" in code) else None
+
+
+def _has_relative(undefined: _Undefined) -> bool:
+    """Whether the fence sets a variable of a like name, so that the undefined one is hardly left to the reader."""
+    name, assigned = undefined.name, re.findall(r"(?m)^ *(\w+) = ", undefined.piece.content)
+    unread = (each for each in assigned if len(re.findall(rf"\b{each}\b", undefined.piece.content)) == 1)
+    return any(name.endswith(f"_{each}") for each in assigned) or bool(nearest(name, unread, 0.7))
 
 
 def _is_import(undefined: _Undefined) -> bool:
@@ -152,6 +185,7 @@ def _undefined_names(pieces: Sequence[Text], given: set[str], *, is_run_in_order
         else:
             given = given | set(re.findall(r"\w+", piece.content))
     given = given | {name for piece in pieces for name in _ASKS_IF_DEFINED.findall(piece.content)}
+    given |= {name for piece in pieces for name in _TRIES_NAME.findall(piece.content)}
     try:
         messages = Checker(module, builtins={*_GIVEN_BY_KERNELS, *given}).messages
     except RecursionError:

@@ -34,6 +34,7 @@ _MALFORMED_WORDS = {
     re.compile(r"--[\w-]+\.(?:py|sh)"): "a script's name is written as a flag here",
     re.compile(r"[a-z][\w./-]*[a-z0-9]--[a-z-]{4,}=.*"): "a space is missing before `--` here",
     re.compile(r"([\w./-]{6,200}\.(?:sh|py|ya?ml))\1"): "this path stands twice",
+    re.compile(r"[\w./-]+\.(?:ymal|yalm|yam|yaml[a-z]|jsno|josn)"): "the end of this file's name is misspelt",
     re.compile(r"([a-z.]+\.(?:io|com))/\1/.*"): "the registry stands twice in this name",
 }
 

@@ -77,6 +77,9 @@ class Chart:
         has_keys = isinstance(self._values, dict) and all(key in self._values for key in keys)
         return has_keys and (self.folder / "templates").is_dir()
 
+    def default_of(self, key: str) -> Any:
+        return dig(self._values, *key.split("."))
+
     def may_read(self, key: str) -> bool:
         """Whether the chart declares the key, or its templates may use it all the same."""
         steps = key.split(".")

@@ -1,15 +1,15 @@
-"""Checks helm's operands, the repositories that a page adds, and `--set` keys against the repository's own chart."""
+"""Checks helm's operands, and the repositories, charts and releases that a page names."""
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 import re
 from collections.abc import Iterator
 
 from guidecheck.lint.checkout import Checkout
-from guidecheck.lint.checks.commands.charts import Chart, Charts, keys_in
+from guidecheck.lint.checks.commands.charts import Charts
+from guidecheck.lint.checks.commands.helm_values import check_keys, check_setting_flags, check_shown_values
 from guidecheck.lint.checks.commands.usage import PROGRAMS, Usage, check_durations
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
@@ -18,12 +18,8 @@ from guidecheck.lint.spelling import listed, nearest, similar_name, suggesting
 
 _INSTALLING = ("install", "upgrade", "template")
 _ON_A_RELEASE = ("uninstall", "upgrade", "status", "rollback", "test", "history", "get values")
-_SETTING_FLAGS = ("set", "set-string", "set-file", "set-literal", "set-json")
-_KEY = re.compile(r"([a-zA-Z][\w-]*(?:\.[a-zA-Z][\w-]*)*)(?:=|\[\d)")
-_SPEAKS_OF_VALUES = re.compile(r"(?i)\bhelm\b|values\.yaml")
 _STARTS_FROM_NOTHING = re.compile(r"(?i)^readme|docs/index|(?:install|quick|start)[^/]*$")
 _SPEAKS_OF_REPOSITORY = re.compile(r"(?i)(?:helm|chart) repo|clone")
-_IN_ANY_CHART = {"image", "resources", "env", "name", "config", "service", "nodeSelector", "annotations", "labels"}
 _OPERANDS = {
     "install": "a release name and a chart",
     "upgrade": "a release name and a chart",
@@ -43,10 +39,8 @@ def check_helm(context: Context, usages: list[Usage]) -> Iterator[Finding]:
     }
     for usage in usages:
         yield from _check_operands(usage)
-        yield from _check_indexes(usage)
+        yield from check_setting_flags(usage)
         yield from _check_address(usage)
-        yield from _check_json_values(usage)
-        yield from _check_pairs(usage)
         yield from check_durations(usage)
     for usage in installs:
         yield from _check_repository(context, usage, added, [name for name in added if name not in used])
@@ -55,12 +49,10 @@ def check_helm(context: Context, usages: list[Usage]) -> Iterator[Finding]:
         if context.checkout:
             yield from _check_chart_name(context.checkout, usage, added)
             yield from _check_chart_folder(context.checkout, usage)
-        if context.checkout and usage.has(*_SETTING_FLAGS):
-            yield from _check_keys(context, context.checkout, usage, added)
+            yield from check_keys(context, context.checkout, usage, added)
     yield from _check_releases(context, usages)
-    is_about_helm = context.page.snippets and (usages or _SPEAKS_OF_VALUES.search(context.page.prose))
-    if context.checkout and is_about_helm and not context.is_dated:
-        yield from _check_shown_values(context, context.checkout)
+    if context.checkout and not context.is_dated:
+        yield from check_shown_values(context, context.checkout, runs_helm=bool(usages))
 
 
 def _check_operands(usage: Usage) -> Iterator[Finding]:
@@ -114,19 +106,6 @@ def _check_chart_folder(checkout: Checkout, usage: Usage) -> Iterator[Finding]:
         yield finding("missing-file", line_of(usage.command, written), message, certain=False)
 
 
-def _check_pairs(usage: Usage) -> Iterator[Finding]:
-    """Reports a value of `--set` that helm cannot take apart. It may be a secret, so it is not shown."""
-    for flag, value, where in usage.flags:
-        if flag not in ("set", "set-string") or re.search(r"[<`\\]|\$\(|\.\.\.|=[^\w$]?[{\[]", value) or not value:
-            continue
-        first, *others = value.rstrip(",").split(",")
-        if "=" not in first and not is_placeholder(first):
-            yield finding("command-usage", where, f"`--{flag}` takes `KEY=VALUE`, with no space before the `=`")
-        elif any("=" not in each for each in others):
-            message = f"helm starts a new key at each comma in `--{flag}`; write `\\,` in quotes, or a list in `{{}}`"
-            yield finding("command-usage", where, message, certain=False)
-
-
 def _check_repository(context: Context, usage: Usage, added: dict[str, str], unused: list[str]) -> Iterator[Finding]:
     """Reports a chart from a repository that the page never adds. It is sure if another is added and never used."""
     chart = re.fullmatch(r"([\w-]+)/[\w-]+", usage.operands[-1])
@@ -140,7 +119,9 @@ def _check_repository(context: Context, usage: Usage, added: dict[str, str], unu
     if not unused:
         # A chart's own README usually takes its repository for granted.
         is_first_step = usage.verb == "install" and re.search(r"(?i)(?:install|start)[^/]*$", context.page.path)
-        if is_first_step and not _SPEAKS_OF_REPOSITORY.search(context.page.prose) and not is_placeholder(chart[1]):
+        is_forgotten = added and not context.mentions(chart[1])  # the page adds its other repositories
+        may_be_known = _SPEAKS_OF_REPOSITORY.search(context.page.prose) or is_placeholder(chart[1])
+        if (is_first_step or is_forgotten) and not may_be_known:
             message = f"no step adds the Helm repository `{chart[1]}`"
             yield finding("undefined-name", line_of(usage.command, chart[0]), message, certain=False)
     else:
@@ -184,49 +165,6 @@ def _check_releases(context: Context, usages: list[Usage]) -> Iterator[Finding]:
             yield finding("undefined-name", usage.command.where, message, certain=certain and usage.verb == "uninstall")
 
 
-def _check_keys(context: Context, checkout: Checkout, usage: Usage, added: dict[str, str]) -> Iterator[Finding]:
-    reference = usage.operands[:2][-1]  # a placeholder with spaces in it adds operands
-    charts = checkout.index(Charts).in_folder(reference)
-    certain = True
-    if not charts:
-        charts = checkout.index(Charts).named(reference.rstrip("/").rpartition("/")[2])
-        origin = f"{reference.rpartition('/')[0]} {added.get(reference.partition('/')[0], '')}".lower()
-        is_own = any(name in origin for name in checkout.repository.names)
-        certain = is_own and not usage.has("version")  # a published chart may be older, or someone else's
-    for flag, value, where in usage.flags if charts else ():
-        pairs = re.split(r",(?![^{]*\})", value) if flag in ("set", "set-string") else [value]
-        for key in (match[1] for match in map(_KEY.match, pairs) if match) if flag in _SETTING_FLAGS else ():
-            if not any(chart.may_read(key) for chart in charts):
-                message = _no_such_value(checkout, charts[0], key)
-                yield finding("helm-value", where, message, certain=certain and not context.is_dated)
-
-
-def _no_such_value(checkout: Checkout, chart: Chart, key: str) -> str:
-    meant = chart.key_like(key)
-    message = f"the chart in `{checkout.shown(chart.folder)}` has no value `{key}`, so helm ignores it"
-    return message + suggesting(meant)
-
-
-def _check_shown_values(context: Context, checkout: Checkout) -> Iterator[Finding]:
-    """Warns of unknown keys in YAML whose keys at the top are all those of one of the repository's charts."""
-    for snippet in context.page.snippets:
-        charts = checkout.index(Charts).declaring(snippet.body) if snippet.body.keys() - _IN_ANY_CHART else []
-        reported: list[str] = []
-        for key in keys_in(snippet.body) if charts else ():
-            is_judged = _KEY.fullmatch(f"{key}=") and not key.startswith(tuple(reported))
-            if is_judged and not any(chart.may_read(key) for chart in charts):
-                reported.append(f"{key}.")
-                where = snippet.locate(tuple(key.split(".")))
-                yield finding("helm-value", where, _no_such_value(checkout, charts[0], key), certain=False)
-
-
-def _check_indexes(usage: Usage) -> Iterator[Finding]:
-    for flag, value, where in usage.flags:
-        if flag in _SETTING_FLAGS and (key := re.match(r"([\w.-]+)\[([a-z][\w-]{2,})\][.=]", value)):
-            message = f"helm takes only a number between `[` and `]`; write `{key[1]}.{key[2]}`"
-            yield finding("command-usage", where, message, certain=key[2] not in ("index", "idx", "num"))
-
-
 def _check_address(usage: Usage) -> Iterator[Finding]:
     if usage.verb != "repo add" or len(usage.operands) != 2:
         return
@@ -238,14 +176,3 @@ def _check_address(usage: Usage) -> Iterator[Finding]:
     else:
         return
     yield finding("command-usage", line_of(usage.command, address), message, certain=False)
-
-
-def _check_json_values(usage: Usage) -> Iterator[Finding]:
-    for flag, pair, where in usage.flags:
-        value = pair.partition("=")[2]
-        if flag == "set-json" and value.startswith(("[", "{")) and not re.search(r"[$<]|\.\.\.", value):
-            try:
-                json.JSONDecoder().raw_decode(value)  # further pairs may follow it
-            except (ValueError, RecursionError):
-                message = "this value of `--set-json` is not JSON; look for a lost quote, or a line break in a string"
-                yield finding("json-parse", where, message, certain=False)

@@ -15,7 +15,7 @@ _PLAIN_PATH = re.compile(r"(?:\.{1,2}/)*\w[\w./-]*")
 _STARTS_WITH_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.[a-z]+/")
 _INTERPRETER = re.compile(r"(?:ba|z)?sh|source|python[\d.]*")
 _STAND_IN = re.compile(
-    r"(?i:path[-_/]?to|(?:^|[/_-])(?:your|my|some|foo(?:bar)?|xx+|custom|file(?:name)?)[\W_]|(?:^|/)my\w*values)|(?<![a-z])[A-Z]{3}|\.\.\."
+    r"(?i:path[-_/]?to|(?:^|[/_-])(?:your|my|some|foo(?:bar)?|xx+|custom|file(?:name)?)[\W_]|(?:^|/)my\w*(?:values|\.py))|(?<![a-z])[A-Z]{3}|\.\.\."
 )
 _BUILT = re.compile(
     r"(?:^|/)(?:bin|build|dist|out|_?outputs?|target|tmp|\w*env|results?|logs?|generated|rendered)(?:/|$)"

@@ -107,7 +107,7 @@ def _torchrun(arguments: tuple[str, ...]) -> Iterator[_Slip]:
 
 
 def _build(arguments: tuple[str, ...], *, needs_folder: bool) -> Iterator[_Slip]:
-    line = " ".join(arguments).replace("${", "")
+    line = re.sub(r"(?<=[/:=])<[\w-]+>|<[\w-]+>(?=[/:])", "x", " ".join(arguments)).replace("${", "")
     if arguments[0] != "build" or not arguments[1:] or re.search(r"[<>\[{`]|\$\(|\.\.\.|--help| $", line):
         return
     operands: list[str] = []

@@ -43,6 +43,8 @@ def _may_hide_words(usage: Usage) -> bool:
 
 def _lost_type(context: Context, usage: Usage) -> str | None:
     """Catches `kubectl describe NAME`. The name of a resource type hardly ever has a dash."""
+    if usage.verb == "get" and usage.operands[:1] == ["logs"]:
+        return "there is no resource type `logs`; write `kubectl logs`"
     if not (usage.verb in VERBS_WITH_TYPE or usage.verb.startswith("rollout ")) or len(usage.operands) != 1:
         return None
     name = usage.operands[0]
@@ -71,8 +73,6 @@ def _wrong_operands(usage: Usage) -> str | None:
         return f"`kubectl {verb}` needs a resource type, such as `pods`"
     if verb in ("logs", "exec", "port-forward") and len(operands) > 1 and _is_type_before_name(operands):
         return f"`kubectl {verb}` takes `{operands[0]}` for a pod's name; write `{operands[0]}/{operands[1]}`"
-    if verb == "get" and operands[:1] == ["logs"]:
-        return "there is no resource type `logs`; write `kubectl logs`"
     if verb == "wait" and operands and not usage.has("for"):
         return "`kubectl wait` needs `--for`"
     if verb in ("get", "describe") and operands[1:] and _is_group(*operands[:2]):

@@ -12,7 +12,7 @@ from guidecheck.lint.finding import Edit, Finding, finding
 from guidecheck.lint.schemas.catalog import Choice, served_kinds, versions_serving
 from guidecheck.lint.schemas.definitions import OwnDefinitions
 from guidecheck.lint.schemas.validate import is_placeholder
-from guidecheck.lint.spelling import listed, nearest
+from guidecheck.lint.spelling import has_other_word, listed, nearest
 from guidecheck.objects import group_of
 
 _STABLE = re.compile(r"(?:.*/)?v\d")
@@ -39,7 +39,8 @@ def _in_bundled_group(context: Context, document: Document, choice: Choice) -> I
     if versions:
         # A page that speaks of both versions knows which cluster takes which, and `v3` is some other API's.
         is_chosen = api_version in context.page.prose and any(each in context.page.prose for each in versions)
-        is_meant = (is_chosen and "beta" in api_version) or re.fullmatch(r"v[3-9]", api_version)
+        is_for_webhook = kind.endswith("Review") and not document.verb
+        is_meant = (is_chosen and "beta" in api_version) or re.fullmatch(r"v[3-9]", api_version) or is_for_webhook
         is_current = is_current and not is_meant
         message = f"there is no {kind} in `{api_version}`; it is in {listed(versions)}"
         # Once a kind is stable, its alpha and beta versions are gone for good.
@@ -68,7 +69,7 @@ def _lost_group(context: Context, document: Document) -> Iterator[Finding]:
 
 def _misspelt_kind(context: Context, document: Document, kinds: list[str]) -> Iterator[Finding]:
     api_version, kind = document.body["apiVersion"], document.body["kind"]
-    meant = nearest(kind, kinds, 0.85)
+    meant = nearest(kind, (each for each in kinds if not has_other_word(kind, each)), 0.85)
     # `InferenceServiceConfig` beside `InferenceService` is another kind, and not a slip.
     if meant and abs(len(meant) - len(kind)) < 3 and meant != f"X{kind}":  # nor is the claim of Crossplane's `XKind`
         where = document.locate(("kind",))

@@ -113,7 +113,7 @@ def _several_words_in_one(container: Section, words: dict[FieldPath, str], is_py
         message = "the first item of `command` is taken whole for the program's name; make each word an item"
         yield finding("command-usage", container.locate("command", 0), message)
     for path, word in words.items():
-        if _FLAG_AND_VALUE.fullmatch(word):
+        if _FLAG_AND_VALUE.fullmatch(word) and not program.endswith("envoy"):  # which splits it itself
             message = f"`{word.split()[0]}` and its value are passed as one word; make them two items, or use `=`"
             # An image's entry point may be a script that splits it.
             certain = is_python and not program.endswith("sh") and bool(program or "vllm" in str(container.value))

@@ -158,6 +158,9 @@ def _report(context: Context, document: Document, issue: Issue, *, may_be_stale:
         certain = False  # the repository's definition may be a mere outline
     if len(issue.path) == 1 and not document.verb and document.body.keys().isdisjoint(("metadata", "spec")):
         certain = why.is_slip and certain  # it names an object, as a reference or a tool's arguments do
+    is_for_other_tool = not (document.verb or versions_serving(document.kind)) and "spec" in document.body
+    if is_for_other_tool and issue.path[0] == "metadata" and issue.rule == "unknown-field" and not why.has_advice:
+        certain = False  # a tool that only borrows Kubernetes' form may have any metadata
     if "patch" in Path(document.where.path).stem and issue.path == ("metadata", "name"):
         certain = False  # Kustomize ignores the name of a patch that has a target
     if context.is_part_of_bundle and not (why.respelling or why.needs_quotes or issue.rule == "unknown-field"):

@@ -90,7 +90,7 @@ def _mistakes(section: Section) -> Iterator[_Mistake]:
         yield from _in_spec(section)
     if isinstance(image := value.get("image"), str) and "name" in value and not is_placeholder(image):
         reasons = (why for pattern, why in _WRONG_IN_IMAGE.items() if pattern.search(image[:300]))
-        if section.path[-2:-1] in (("containers",), ("initContainers",)) and (why := next(reasons, None)):
+        if section.path[-2:-1] in (("containers",), ("initContainers",), ("steps",)) and (why := next(reasons, None)):
             yield ("image",), f"`{image[:100]}` names no image: {why}", True
     for key, text in value.items():
         if isinstance(text, str) and not text.isascii() and _IN_CURLY_QUOTES.fullmatch(text):

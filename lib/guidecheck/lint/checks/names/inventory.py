@@ -44,7 +44,7 @@ class Inventory:
             self._defined[document.kind].setdefault(name, []).append(document)
         self.uses = [*uses_in_manifests(context), *uses_in_commands(context, [*self._defined, "Job", "Pod"])]
         self._referred_to = {(use.kind, use.name) for use in self.uses if use.section}
-        self._looked_at = {(use.kind, use.name) for use in self.uses if use.command}
+        self._looked_at = {(use.kind, use.name, use.command.verb == "delete") for use in self.uses if use.command}
 
     @property
     def kinds(self) -> list[str]:
@@ -63,9 +63,9 @@ class Inventory:
         """Whether a manifest names the object."""
         return (kind, name) in self._referred_to
 
-    def is_looked_at(self, kind: str, name: str) -> bool:
-        """Whether a kubectl command names the object."""
-        return (kind, name) in self._looked_at
+    def is_looked_at(self, kind: str, name: str, *, before_deleting: bool = False) -> bool:
+        """Whether a kubectl command names the object. With `before_deleting`, one that deletes it does not count."""
+        return (kind, name, False) in self._looked_at or (not before_deleting and (kind, name, True) in self._looked_at)
 
     def may_be_made(self, use: NameUse) -> bool:
         """Whether the page may create the object, though none of its manifests has that name."""

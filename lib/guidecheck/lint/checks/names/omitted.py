@@ -75,7 +75,8 @@ def _uses_default(context: Context, command: Command, kubectl: Kubectl) -> bool:
     written = "".join(kubectl.operands[1:2]).partition("/")[0].lower()
     if kubectl.verb in (*_ON_PODS, "run"):
         return True
-    if kubectl.verb not in _ON_ANY_KIND:
+    is_listing = len(kubectl.operands) < 3 and "/" not in "".join(kubectl.operands) and not kubectl.flag("selector")
+    if kubectl.verb not in _ON_ANY_KIND or is_listing:
         return False
     if written in SPELLINGS:
         return not _may_be_cluster_wide(SPELLINGS[written])

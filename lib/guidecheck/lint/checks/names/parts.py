@@ -21,7 +21,7 @@ def check_parts(use: NameUse, versions: list[Document]) -> Iterator[Finding]:
     if use.section and any(_may_be_meant(each, use) for each in versions):
         yield from _missing_keys(use.section, versions)
     if use.command:
-        yield from _missing_container(use, use.command.flag("container"), versions[-1])
+        yield from _missing_container(use, use.command.flag("container"), versions)
     if use.kind == "Service" and all(each.shape == "complete" for each in versions):
         yield from _missing_ports(use, versions)
 
@@ -57,10 +57,11 @@ def _is_stand_in(key: str) -> bool:
     return is_placeholder(key) and not key.isupper()  # a real key is often in capitals
 
 
-def _missing_container(use: NameUse, container: str, target: Document) -> Iterator[Finding]:
+def _missing_container(use: NameUse, container: str, versions: list[Document]) -> Iterator[Finding]:
+    target = versions[-1]
     if not container or is_placeholder(container) or target.shape != "complete":
         return
-    pods = [section.value for section in sections_of(target) if "containers" in section.value]
+    pods = [section.value for each in versions for section in sections_of(each) if "containers" in section.value]
     containers = [each for pod in pods for key in ("containers", "initContainers") for each in dig_dicts(pod, key)]
     names = [str(each.get("name")) for each in containers]
     if names and container not in names and not any(map(is_placeholder, names)):

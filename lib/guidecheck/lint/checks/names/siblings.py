@@ -1,25 +1,22 @@
-"""Finds references that nearly name an object in the manifest files beside the page, or one of a custom kind."""
+"""Finds references that nearly name an object in the manifest files beside the page."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
-from guidecheck.kinds import KINDS
 from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.names.inventory import MAX_COMPARED, Inventory
 from guidecheck.lint.checks.names.uses import NameUse
-from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.schemas.validate import is_placeholder
+from guidecheck.lint.finding import Finding
 from guidecheck.lint.spelling import similar_name
 
 _KIND = re.compile(r"^kind: (\w+)", re.M)
 _NAME = re.compile(r"""^metadata:\n(?: .*\n)*?  name: ["']?([\w.-]+)""", re.M)
 
 
-class _Folders:
+class Folders:
     """The objects that the manifest files of each folder define."""
 
     def __init__(self, checkout: Checkout) -> None:
@@ -42,7 +39,7 @@ def check_against_siblings(inventory: Inventory, use: NameUse) -> Finding | None
     context, file = inventory.context, Path(use.where.path).absolute()
     if not (context.is_manifest_file and context.checkout) or context.is_dated or inventory.may_be_child(use):
         return None
-    names = context.checkout.index(_Folders).names_in(file.parent, use.kind.lower())
+    names = context.checkout.index(Folders).names_in(file.parent, use.kind.lower())
     meant = similar_name(use.name, names) if use.name not in names and len(names) <= MAX_COMPARED else None
     if not meant or inventory.is_kustomized(use.name, meant):
         return None
@@ -51,24 +48,3 @@ def check_against_siblings(inventory: Inventory, use: NameUse) -> Finding | None
         return None
     message = f"no {use.kind} in this folder is named `{use.name}`; nothing uses the one named `{meant}`"
     return inventory.report(use, message, certain=False)
-
-
-def check_custom_references(inventory: Inventory) -> Iterator[Finding]:
-    """These are warnings, since the reader may have an object of that name."""
-    context = inventory.context
-    judged = {id(use.section) for use in inventory.uses}
-    for section in context.sections if not context.is_dated else ():
-        field, name = section.path[-1] if section.path else "", section.value.get("name")
-        if not (isinstance(field, str) and field.endswith("Ref") and isinstance(name, str)) or id(section) in judged:
-            continue
-        written = str(section.value.get("kind") or field.removesuffix("Ref"))
-        kind = written.lower()
-        if is_placeholder(name) or any(kind == each.lower() for each in KINDS):
-            continue
-        names = [each.name for each in context.objects if each.kind.lower() == kind and each.name]
-        if context.is_manifest_file and context.checkout:
-            names += context.checkout.index(_Folders).names_in(Path(context.page.path).absolute().parent, kind)
-        others = [each for each in names if each != section.document.name or kind != section.document.kind.lower()]
-        if name not in names and len(names) <= MAX_COMPARED and (meant := similar_name(name, others)):
-            message = f"`{field}` names `{name}`, which nothing here defines; did you mean `{meant}`?"
-            yield finding("undefined-name", section.locate("name"), message, certain=False)

@@ -11,13 +11,15 @@ from collections.abc import Iterator
 
 from guidecheck.guides import Document
 from guidecheck.kinds import CLAIM, KINDS, RUNTIMES, record_named, runs_pods
+from guidecheck.lint.checks.names.conventions import check_custom_references
 from guidecheck.lint.checks.names.hosts import check_hosts
 from guidecheck.lint.checks.names.inventory import Inventory, may_make
+from guidecheck.lint.checks.names.monitors import check_monitors
 from guidecheck.lint.checks.names.namespaces import Namespaces
 from guidecheck.lint.checks.names.omitted import check_omitted_namespace
 from guidecheck.lint.checks.names.order import check_order
 from guidecheck.lint.checks.names.parts import check_parts, keys_of
-from guidecheck.lint.checks.names.siblings import check_against_siblings, check_custom_references
+from guidecheck.lint.checks.names.siblings import check_against_siblings
 from guidecheck.lint.checks.names.uses import NameUse
 from guidecheck.lint.context import Context, may_lie_in, namespace_of
 from guidecheck.lint.finding import Finding, finding
@@ -46,6 +48,7 @@ def check_names(context: Context) -> Iterator[Finding]:
     yield from list(namespaces.check_commands_agree()) or check_omitted_namespace(context)
     yield from check_custom_references(inventory)
     yield from check_hosts(inventory)
+    yield from check_monitors(inventory)
     yield from check_order(inventory)
 
 
@@ -53,7 +56,9 @@ def _check_missing(inventory: Inventory, namespaces: Namespaces, use: NameUse) -
     """Judges a name that no manifest of its kind has."""
     if found := _cluster_queue_for_local(inventory, use) or _runtime_of_other_scope(inventory, use):
         return found
-    if inventory.may_be_made(use) or any(inventory.is_kustomized(use.name, n) for n in inventory.of_kind(use.kind)):
+    if inventory.may_be_made(use) or inventory.is_in_sibling_file(use):
+        return None
+    if any(inventory.is_kustomized(use.name, name) for name in inventory.of_kind(use.kind)):
         return None
     if use.command:
         return _workload_for_pod(inventory, use) or _child_of_jobset(inventory, use) or _in_command(inventory, use)
@@ -66,7 +71,6 @@ def _mismatch(inventory: Inventory, use: NameUse, created: list[str], *, certain
     # Prose may repeat a misspelling, but it would hardly repeat a name that is wrong altogether.
     is_excused = context.takes_for_granted(use.name) if slip_of(use.name, created) else context.mentions(use.name)
     is_excused = is_excused or (context.is_part_of_bundle and not typo_of(use.name, created))
-    is_excused = is_excused or inventory.is_in_sibling_file(use)
     message = f"no {use.kind} on this page is named `{use.name}`; it creates {listed(created)}"
     return inventory.report(use, message, certain=certain and (use.in_sentence or not is_excused))
 
@@ -147,6 +151,8 @@ def _in_command(inventory: Inventory, use: NameUse) -> Finding | None:
         may_be_second = is_in_series(use.name, similar) or (
             is_extension(similar, use.name) and inventory.is_looked_at(use.kind, similar)
         )
+        made_at = earlier[similar].sent_at or earlier[similar].where
+        may_be_second = may_be_second or not inventory.context.sees_all_between(made_at.line, use.where.line)
         is_the_one = is_the_one and not (may_be_second or record_named(use.kind).cluster_wide)
         is_sure = bool(slip_of(use.name, [similar])) or (is_the_one and not (use.in_sentence or may_be_child))
         return _mismatch(inventory, use, [similar], certain=is_sure and earlier[similar].shape == "complete")
@@ -163,7 +169,7 @@ def _unlike_any(inventory: Inventory, use: NameUse, earlier: dict[str, Document]
     ignored = [
         name
         for name, document in earlier.items()
-        if context.is_fresh(document, use.where) and not inventory.is_looked_at(use.kind, name)
+        if context.is_fresh(document, use.where) and not inventory.is_looked_at(use.kind, name, before_deleting=True)
     ]
     if not ignored or use.in_sentence or context.mentions(use.name) or record.cluster_wide:
         return None
@@ -174,7 +180,11 @@ def _unlike_any(inventory: Inventory, use: NameUse, earlier: dict[str, Document]
         r"[^.]*|.*\.(?:k8s|openshift)\.io", group_of(earlier[ignored[0]].body)
     )
     is_stand_in = use.name.startswith(("my-", "your-")) and not ignored[0].startswith(("my-", "your-"))
-    return _mismatch(inventory, use, ignored, certain=is_readers_own and not is_stand_in)
+    is_catalogue = len(earlier) > 2
+    is_deleted = inventory.is_looked_at(use.kind, ignored[0])
+    return _mismatch(
+        inventory, use, ignored, certain=is_readers_own and not (is_stand_in or is_deleted or is_catalogue)
+    )
 
 
 def _in_manifest(inventory: Inventory, use: NameUse) -> Finding | None:
@@ -199,7 +209,8 @@ def _in_manifest(inventory: Inventory, use: NameUse) -> Finding | None:
     is_meant = are_all_unused or (len(unused) == 1 and _is_made_for(inventory, created[unused[0]], use))
     is_meant = is_meant and use.section is not None and use.section.document.kind in KINDS
     certain = is_meant and are_both_complete(unused[0]) and not context.is_manifest_file
-    return _mismatch(inventory, use, unused, certain=certain)
+    is_only_one = len(unused) == 1 and use.kind in _MOSTLY_MADE_FOR_USE and not context.is_manifest_file
+    return _mismatch(inventory, use, unused, certain=certain) if is_meant or are_all_unused or is_only_one else None
 
 
 def _is_made_for(inventory: Inventory, unused: Document, use: NameUse) -> bool:

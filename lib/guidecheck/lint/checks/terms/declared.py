@@ -24,7 +24,7 @@ _SOURCES_SCRIPT = re.compile(r"(?m)^[ \t]*(?:source|\.) \S")
 
 
 @cache
-def _fields_of_kubernetes() -> frozenset[str]:
+def fields_of_kubernetes() -> frozenset[str]:
     types = next(iter(releases_of("kubernetes").values())).types
     return frozenset(name for each in types for name in each.get("fields", ()))
 
@@ -32,7 +32,7 @@ def _fields_of_kubernetes() -> frozenset[str]:
 def check_own_fields(section: Section, vocabulary: Vocabulary) -> Iterator[Finding]:
     """Checks a mapping of one of the project's own kinds that has no definition."""
     for key in filter(_LONG_FIELD.fullmatch, section.value):
-        if key not in _fields_of_kubernetes() and vocabulary.lacks(key) and (meant := vocabulary.field_like(key)):
+        if key not in fields_of_kubernetes() and vocabulary.lacks(key) and (meant := vocabulary.field_like(key)):
             message = f"the repository's sources have no `{key}`; did you mean `{meant}`?"
             yield finding("unknown-term", section.locate(key), message, certain=False)
 
@@ -47,9 +47,9 @@ def check_against_structs(section: Section, structs: GoStructs) -> Iterator[Find
     is_nested = name in (structs.fields_under(above[-1]) or ())
     if len(section.value) >= (len(unknown) if is_nested else 2 * len(unknown) + 1):
         for key in unknown:
-            message = f"the repository's Go types have no field `{format_path((*section.path, key))}`"
-            message += suggesting(nearest(key, sorted(fields), 0.7))
-            yield finding("unknown-term", section.locate(key), message, certain=False)
+            if meant := nearest(key, sorted(fields), 0.7):  # any other may come from a type of another project
+                message = f"the repository's Go types have no field `{format_path((*section.path, key))}`"
+                yield finding("unknown-term", section.locate(key), message + suggesting(meant), certain=False)
 
 
 def check_durations(section: Section, structs: GoStructs) -> Iterator[Finding]:

@@ -19,6 +19,7 @@ from guidecheck.lint.checks.terms.declared import (
     check_own_fields,
     check_variables,
 )
+from guidecheck.lint.checks.terms.dropped import check_dropped_settings
 from guidecheck.lint.checks.terms.flags import check_own_flags
 from guidecheck.lint.checks.terms.strangers import check_strangers
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
@@ -61,6 +62,7 @@ def check_terms(context: Context) -> Iterator[Finding]:
             _check_own_kinds(context, checkout, vocabulary),
             _check_settings(context, checkout),
             check_strangers(context, checkout, vocabulary),
+            check_dropped_settings(context, vocabulary),
         ):
             yield from [found] if found.line not in explained else ()
             explained.add(found.line)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 
 from guidecheck.lint.checkout import Checkout, is_copy
-from guidecheck.lint.lexicon import without_style
+from guidecheck.lint.lexicon import without_style, words_of
 from guidecheck.lint.spelling import is_in_series, nearest, typo_of
 
-_CODE = (".go", ".py", ".sh", ".rs", ".java", ".proto", ".tpl", ".c", ".h", ".cc", ".cpp")
+_CODE = (".go", ".py", ".sh", ".rs", ".java", ".proto", ".tpl", ".tf", ".c", ".h", ".cc", ".cpp")
 _SETTINGS = (".yaml", ".yml")
 _PAGES = (".md", ".mdx", ".rst")
 _NOT_SOURCE = re.compile(r"_test\.go$|zz_gen|\.pb\.go$")
@@ -68,6 +68,15 @@ class Vocabulary:
 
     def lacks(self, word: str) -> bool:
         return bool(self._known) and word not in self._known
+
+    def relative_of(self, name: str, apart_from: Container[str]) -> str | None:
+        """The known name in the same style that has most of this one's words."""
+        words = words_of(name)
+        longest = max(words, key=len, default=name)
+        alike = (each for each in self._known if longest in each.lower() and each.isidentifier())
+        same_style = (each for each in alike if ("_" in each) == ("_" in name) and each[0].islower())
+        related = (each for each in same_style if 2 * len({*words} & {*words_of(each)}) > len(words) - 1)
+        return nearest(name, sorted(each for each in related if each not in apart_from), 0.7)
 
     @cached_property
     def _unstyled(self) -> set[str]:
@@ -136,7 +145,8 @@ class Vocabulary:
     def field_like(self, name: str) -> str | None:
         """The word in the sources that starts or ends like a field's name, and is much like it."""
         alike = (each for each in self._known if each[-8:] == name[-8:] or each[:8] == name[:8])
-        return nearest(name, sorted(each for each in alike if each.isalpha() and each[0].islower()), 0.84)
+        fields = (each for each in alike if each.isalpha() and each[0].islower() and not each.islower())
+        return nearest(name, sorted(fields), 0.84)
 
     @cached_property
     def _constants(self) -> dict[str, list[str]]:
