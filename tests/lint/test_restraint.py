@@ -89,6 +89,11 @@ def errors(found):
         ),
         heredoc(config_map("serve")) + bash("./build.sh\nkubectl get configmap serve-compiled"),
         bash('ns="-n lab"\nkubectl create configmap settings $ns\nkubectl get configmap settings -n lab'),
+        fence("yaml", config_map(value='"{{ load("a.bin") }}"')),
+        fence("yaml", config_map() + "immutable:...\nb: 1\n"),
+        fence("yaml", "#@ def labels():\napp: #@ name\n#@ end\n" + config_map()),
+        fence("gherkin", "Feature: Install\n  Background:\n    Given\n" + config_map()),
+        fence("python", "import os\nmake(timeout=5,\n     indexes: List[int] = None)"),
     ],
 )
 def test_notation_and_output(docs, page):
@@ -208,6 +213,7 @@ def test_a_custom_kinds_name_belongs_under_its_metadata(docs):
     "cell",
     [
         "import os\n[path] = !ls | head -1\nprint(os, path)",
+        "ls",
         "# %load requirements.txt\nnumpy==1.22.4\n",
         "import os\ntry:\n    db.delete(os)\nexcept:\n    pass",
     ],
@@ -229,3 +235,14 @@ def test_an_include_of_a_file_that_a_build_makes(docs):
 def test_a_kind_that_differs_by_a_word_is_another_kind(docs):
     page = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterUserBinding\nmetadata: {name: a}\n"
     assert docs.lint(fence("yaml", page)) == []
+
+
+def test_the_magics_of_an_extension(docs):
+    assert errors(docs.lint(notebook("import os", "squeue -u me --all me"), "docs/a.ipynb")) != []
+    assert docs.lint(notebook("import os\n%load_ext slurm", "squeue -u me --all me", "sinfo"), "docs/a.ipynb") == []
+
+
+def test_a_script_in_the_folder_of_another_project(docs):
+    docs.write("scripts/build.sh", "")
+    assert errors(docs.lint("In the root folder:\n\n" + bash("./scripts/rpc.py"))) != []
+    assert errors(docs.lint("Enter the SPDK directory:\n\n" + bash("./scripts/rpc.py"))) == []

@@ -36,6 +36,9 @@ _INTRODUCES_OLD_FORM = re.compile(
 )
 _IS_OLD_FORM = re.compile(r"(?i)\s*#\W*(?:before|old|previously|deprecated|legacy|(?:for )?helm ?v?2)\b[^.]{0,30}$")
 _IS_ABOUT_UPGRADING = re.compile(r"(?i)(?:^|/)(?:upgrad(?:e|es|ing)|migrations?)(?:/[^/]*|\.\w+)$")
+_IS_YTT = re.compile(r"(?:^|\s)#@[ a-z]")  # a template, whose comments make its structure
+_NAMES_FOLDER = re.compile(r"(?i)\b(?:enter|inside|in|from|to|under|of) the `?([\w.-]+)`? (?:directory|folder|repo)")
+_ANY_FOLDER = ("root", "project", "same", "current", "top", "top-level", "base", "main", "cloned", "repo", "repository")
 _ABOUT_RELEASES = ("unknown-kind", "unknown-field", "other-release", "command-usage", "python-name", "helm-value")
 _ABOUT_THE_PAGE = ("relative-link", "anchor", "self-link", "broken-include", "unclosed-fence", "directive", "limit")
 _ROWS_OF_LEAD_IN = 5
@@ -59,6 +62,10 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
     if any(_INTRODUCES_MISTAKE.search(each) and not _INTRODUCES_REMEDY.search(each) for each in lead_in):
         return True
     above = rows[max(starts[count - 1], found.line - _ROWS_UNDER_COMMENT) : found.line]
+    if any(map(_IS_YTT.search, (*above, *nearby))):
+        return True
+    if found.rule == "missing-file" and _sends_to_other_project(context, rows, starts[count - 1]):
+        return True
     if found.rule.startswith("python-") and any(map(_IS_FOR_TERMINAL.search, above)):
         return True
     comments = [row for row in above if row.lstrip().startswith("#")]
@@ -67,6 +74,15 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
         is_old or any(map(_CALLS_IT_OLD.search, nearby)) or (found.rule != "command-usage" and _is_migration(found))
     )
     return is_old and found.rule in _ABOUT_RELEASES
+
+
+def _sends_to_other_project(context: Context, rows: list[str], start: int) -> bool:
+    """Whether the sentences before a block send the reader into a folder that is not this repository's."""
+    checkout, before = context.checkout, " ".join(rows[max(start - _ROWS_OF_LEAD_IN, 0) : start])
+    names = (name for name in _NAMES_FOLDER.findall(before[-1000:]) if name.lower() not in _ANY_FOLDER)
+    return checkout is not None and any(
+        name.lower() not in checkout.repository.names and not checkout.named(name) for name in names
+    )
 
 
 def _is_migration(found: Finding) -> bool:

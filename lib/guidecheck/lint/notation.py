@@ -22,11 +22,11 @@ _PROMPTED_COMMAND = r"^\s*[#$%] ?(?:k|kubectl|oc|helm|cat) \w"  # so the block i
 # By rule, what excuses a finding if it stands on the finding's own line.
 _ON_ITS_LINE = {
     "yaml-parse": _any_of(
-        r"^\s*(?:x{3,}|-{4,}|etc\.?)\s*$",
+        r"^\s*(?:x{3,}|-{4,}|etc\.?|\w+:\.{3})\s*$",
         rf"{_BRACKETED_STAND_IN}[^\s,\]]|^\s*\[\w+\]:|^\s*\*- ",
         r": \*(?:int\d*|bool|string)\s*$|: \[\]\w",  # Go's types
         r"</\w+>|^\s*//|^\s*\+ ",  # markup, a comment or a diff
-        r"""\{\{-? ?(?:\.[A-Z]|\w+ ["(.$])""",  # a field or a function of a Go template
+        r"""\{\{-? ?(?:\.[A-Z]|\w+(?: ["(.$]|\(["']))""",  # a field or a function of a Go template
         r"^\s*[A-Z]\w+: {3}|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}",  # what `describe` prints
         rf"\{{ \{{ [\w.-]+ \}} \}}|{_WORDS_IN_BRACES}|{_CALLOUT}",
         _PROMPTED_COMMAND,
@@ -40,6 +40,7 @@ _ON_ITS_LINE = {
     "invalid-value": _any_of(r"^\s*[\w.]+/\w+=\w+:"),  # a device, as `podman kube play` names it
     "unknown-field": _any_of(_SCAFFOLD, r"^sops:"),  # SOPS takes its own field out again
     "undefined-name": _any_of(_SAYS_TO_REPLACE, r": (?:my|your|example)-(?:app-)?(?:service|svc)\s*$"),
+    "python-syntax": _any_of(r"^\s*\w+: [\w.\[\], ]+ = \S+\)?,?$"),  # a signature's parameter
     "broken-include": _any_of(r"path[/_-]to[/_-]"),
     "shell-syntax": _any_of(
         r"<<[\w-]+>", r"\[[A-Z][A-Z' ]+\]", r"^\s*\+-{3}|^\s*\| .* \| .* \|"
@@ -48,7 +49,9 @@ _ON_ITS_LINE = {
 # The same for the line above.
 _ON_LINE_ABOVE = {
     "yaml-parse": _any_of(
-        r"""^\s*(?:echo ["']apiVersion|<<-?[A-Z]+$|@@ -\d|(?:xxx|-{4,})\s*$)""", _CALLOUT, _PROMPTED_COMMAND
+        r"""^\s*(?:echo ["']apiVersion|(?:echo|printf) ["']$|<<-?[A-Z]+$|@@ -\d|(?:xxx|-{4,})\s*$)""",
+        _CALLOUT,
+        _PROMPTED_COMMAND,
     ),
     "unknown-field": _any_of(_SCAFFOLD),
     "undefined-name": _any_of(_SAYS_TO_REPLACE),

@@ -13,7 +13,7 @@ Language = Literal["yaml", "shell", "python", "other"]
 
 SHELL_LABELS = frozenset(("bash", "sh", "shell", "zsh", "shell-script", "shellscript", "ksh"))
 _PYTHON_LABELS = frozenset(("python", "py", "python3", "ipython", "ipython3"))
-_QUOTING_LABELS = frozenset(("markdown", "md", "mdx", "diff", "patch", "rst"))
+_QUOTING_LABELS = frozenset(("markdown", "md", "mdx", "diff", "patch", "rst", "gherkin"))
 _TEMPLATE_LABELS = frozenset(("html", "go-template", "gotemplate", "helm", "jinja", "jinja2"))
 _VAGUE_LABELS = frozenset(
     ("", "text", "txt", "plain", "plaintext", "none", "console", "terminal", "shell-session", "shellsession",

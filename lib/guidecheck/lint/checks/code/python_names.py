@@ -77,6 +77,9 @@ def _in_notebook(context: Context, cells: list[Text]) -> Iterator[Finding]:
     magics = re.findall(r"^[ \t]*(?:%|[\w, ]+= *[!%]).*", "\n".join(sources), re.M)
     unchecked = (cell.source for cell in context.page.cells if cell.block.skipped or cell.source.startswith("%%"))
     given = set(re.findall(r"\w+", " ".join((*magics, *unchecked))))
+    if any("load_ext " in each for each in magics):  # an extension may add any magic
+        given |= {source.strip() for source in sources}
+    given |= {"ls", "pwd", "env", "history", "who", "whos"}.intersection(map(str.strip, sources))
     is_exercise = any(map(_LEAVES_TO_READER.search, sources))
     for each in _undefined_names(cells, given, is_run_in_order=True):
         yield _report(each, certain=not (_STAND_IN.match(each.name) or (is_exercise and not each.meant)))

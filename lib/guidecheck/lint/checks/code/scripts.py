@@ -32,6 +32,8 @@ def check_scripts(context: Context) -> Iterator[Finding]:
         return not any(OPEN_COMPOUND.search(error.message) for error in errors)
 
     for script in context.page.scripts:
+        if script.origin == "cell" and script.language == "python" and _may_be_magic(context, script.text):
+            continue
         for found in _check_block(script, fences_parse_as_one):
             # A proposal's code is as often pseudo-code or a synopsis.
             yield context.softened(found)
@@ -41,6 +43,11 @@ def check_scripts(context: Context) -> Iterator[Finding]:
             if section.document.shape == "complete" or not _ELISION.search(text.content):
                 for found in _check_yaml(text) if language == "yaml" else check_script(language, text):
                     yield context.softened(found)
+
+
+def _may_be_magic(context: Context, cell: Text) -> bool:
+    """IPython runs a magic with no `%` in a cell of one line, and an extension may add any magic."""
+    return bool(re.fullmatch(r"\s*[a-z]\w* [^\n]*\s*", cell.content)) and "%load_ext " in context.source
 
 
 def _check_block(script: Script, is_part_of_script: Callable[[], bool]) -> Iterator[Finding]:
