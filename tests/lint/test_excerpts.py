@@ -75,6 +75,9 @@ def test_mistakes(docs, page, expected):
         fence("yaml", "  - a\n  - b\n  next: 1\nlast: 2\n"),
         fence("yaml", "cache:\n  ...\n      deep: 1\n  shallow: 2\n"),
         fence("yaml", "store:\n  type: a\n\n# With a socket\nstore:\n  type: b\n"),
+        fence("yaml", "Probes:\n  Name:   a\n  Type:   b\n  Name:   c\n"),
+        fence("python", "import math\ntokens = batch \u00d7 length"),
+        fence("python", "import base\ndef ports(value):\n  if value:\n  ...\n  end\nend"),
         fence("python", "encode(name: str, raw: bool = True, kwargs) -> bytes"),
         fence("python", "import torch\ntorch.save(model, target)"),
         fence("python", "import os\nimport json\nrate = 1") + fence("python", "import os\nprint(os, json, rate)"),
@@ -112,3 +115,11 @@ def test_a_keyword_whose_words_have_changed_places(docs):
     docs.write("tuner/__init__.py", "class Config(Base):\n    enable_sleep_mode = False\n")
     page = fence("python", "from tuner import Config\nConfig(«sleep_mode_enabled¦enable_sleep_mode»=True)")
     docs.assert_reports(page, "warning python-name did you mean `enable_sleep_mode`?")
+
+
+def test_a_name_that_a_compiled_extension_supplies(docs):
+    docs.write("tuner/__init__.py", "class Backend: ...\n")
+    page = fence("python", "import tuner\nprint(tuner.BackendSet)")
+    assert "did you mean `Backend`?" in docs.one(page, "print").message
+    docs.write("src/bindings.cpp", 'module.def("BackendSet");\n')
+    assert docs.lint(page) == []

@@ -15,6 +15,7 @@ from guidecheck.guides.text import Text
 from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.code.own_calls import HAS_UNSEEN_NAMES, OwnPackages, files_of_module
 from guidecheck.lint.checks.code.python import parse_leniently
+from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import nearest, reworded, suggesting
 
@@ -114,7 +115,8 @@ def _check_use(checkout: Checkout, node: ast.AST, origins: dict[str, str], where
         checkout.index(OwnPackages).words_of(module) if module and names and "pb2" not in ast.unparse(node) else set()
     )
     for name in names:
-        if meant := _meant_in(words, name, likeness):
+        # A package may get the name from an extension in another language.
+        if (meant := _meant_in(words, name, likeness)) and not checkout.index(Vocabulary).has_in_native_code(name):
             message = f"this repository's package `{module.partition('.')[0]}` has no `{name}`{suggesting(meant)}"
             yield finding("python-name", where, message, certain=False)
 

@@ -144,8 +144,10 @@ def _is_fair_excerpt(source: str, error: SyntaxError) -> bool:
     code_rows = [index for index, row in enumerate(rows) if PYTHON_ROW.match(row)]
     if not code_rows or any(row.startswith(("+ ", "- ", "Traceback (")) for row in rows):
         return True  # output, or a diff
-    if re.search(r"(?m)^\w+ \{$", source):
-        return True  # Groovy, or another language with braces
+    if re.search(r"(?m)^\w+ \{$|^ *end$", source):
+        return True  # Groovy, Starlark for ytt, or another language that closes its blocks
+    if re.match(r"invalid character '[\u00d7\u00f7\u2190-\u22ff]", error.msg):
+        return True  # a formula
     if re.fullmatch(r"[\w.]+\(.*\) -> .*\s*", source):
         return True  # a signature in a reference
     if "U+00A0" in error.msg and not re.search(r"(?m)^[ \t]*(?:import|from|[\w.]+\s=)\s", source):

@@ -17,7 +17,7 @@ from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Edit, Finding, as_warning, finding
 from guidecheck.lint.spelling import nearest, suggesting, typo_of
 
-_GIVEN_BY_KERNELS = ("display", "get_ipython", "In", "Out", "spark", "sc", "dbutils", "sqlContext", STAND_IN_NAME)
+_GIVEN_BY_KERNELS = ("display", "get_ipython", "In", "Out", "_", "spark", "sc", "dbutils", "sqlContext", STAND_IN_NAME)
 _USUAL_IMPORTS = ("np", "pd", "plt", "tf", "torch", "nn", "yaml", "requests", "kfp", "dsl", "ray", "dist")
 # These standard modules have names that nobody gives to a variable.
 _MODULES = {"os", "sys", "json", "re", "time", "subprocess", "math", "random", "logging", "shutil", "asyncio", "base64"}

@@ -58,7 +58,9 @@ def _check_stray_start(checkout: Checkout, name: str, where: Location) -> Iterat
     """Warns of a `/` or a `$` before what would otherwise be a path of the repository."""
     is_absolute = name.startswith("/") and name.count("/") > 2 and not _ON_ANY_MACHINE.match(name)
     is_variable = re.fullmatch(r"\$[a-z]\w+\.(?:ya?ml|sh|py|json)", name)
-    if (is_absolute or is_variable) and (found := checkout.ending_in(name[1:].rstrip("/"))):
+    found = checkout.ending_in(name[1:].rstrip("/")) if is_absolute or is_variable else []
+    # A folder whose whole content is copied into an image holds the image's paths from the root.
+    if found and not any(re.search(r"(?i)root", step) for step in checkout.shown(found[0]).split("/")[:1]):
         message = f"`{name}` starts with a stray `{name[0]}`; the repository has `{checkout.shown(found[0])}`"
         yield finding("missing-file", where, message, certain=False)
 

@@ -45,5 +45,5 @@ def _fields_with_paths(body: Obj) -> Iterator[FieldPath]:
 
 def _templates_of(path: Path) -> list[str]:
     """The usual names of a file from which a script makes this one."""
-    marks = ("tpl", "tmpl", "template", "example")
+    marks = ("tpl", "tmpl", "template", "example", "in")
     return [name for mark in marks for name in (f"{path.stem}.{mark}{path.suffix}", f"{path.name}.{mark}")]

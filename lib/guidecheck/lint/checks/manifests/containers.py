@@ -84,16 +84,11 @@ def _shell_variables(container: Section, words: dict[FieldPath, str]) -> Iterato
     declared = {str(each.get("name")) for each in dig_dicts(container.value, "env")} - unfilled
     # A file with a variable where nothing in a pod could expand it goes through `envsubst` first.
     is_template = bool(unfilled) or any("${" in str(each.get("value")) for each in dig_dicts(container.value, "env"))
-    for path, word in words.items():
+    for path, word in words.items() if not is_template else ():
         for variable in _SHELL_VARIABLE.finditer(word):
             if (name := variable[1] or variable[2]) in declared:
                 message = f"no shell expands `{variable[0]}` here; Kubernetes expands only `$({name})`"
-                yield finding(
-                    "command-usage",
-                    container.locate(*path),
-                    message,
-                    certain=("command", 0) in words and not is_template,
-                )
+                yield finding("command-usage", container.locate(*path), message, certain=("command", 0) in words)
 
 
 def _flag_with_one_dash(container: Section, words: dict[FieldPath, str], is_python: bool) -> Iterator[Finding]:

@@ -67,7 +67,7 @@ def is_usual_here(context: Context, document: Document, path: FieldPath) -> bool
 def _check_kind(context: Context, document: Document, others: dict[str, int]) -> Iterator[Finding]:
     kind = str(document.body["kind"])
     recased = case_slip(kind, sorted(each for each in others if each[0].isupper()))
-    meant = recased[1] if recased else typo_of(kind, [each for each in others if len(each) > 6])
+    meant = recased[1] if recased else typo_of(kind, [each for each in others if len(each) > 6 and each[0].isupper()])
     if meant and not (context.mentions(kind) and not context.mentions(meant)):
         message = f"no other page has the kind `{kind}`; did you mean `{meant}`?"
         yield finding("unknown-term", document.locate(("kind",)), message, certain=False)

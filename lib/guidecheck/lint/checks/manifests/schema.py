@@ -221,7 +221,7 @@ def _compare_releases(
 def _check_required(context: Context, document: Document, choice: Choice, releases: list[Release]) -> Iterator[Finding]:
     """Reports the fields that every release requires. A webhook may supply any of them but a pod template."""
     is_applied = bool(document.verb) or (context.is_manifest_file and not context.is_part_of_bundle)
-    if not is_applied and (context.is_manifest_file or not context.is_walkthrough):
+    if context.is_dated or (not is_applied and (context.is_manifest_file or not context.is_walkthrough)):
         return  # an excerpt leaves out what is beside its point
     missing = _missing(releases[0], document)
     others = [_missing(release, document) for release in releases[1:]] if missing else []
@@ -230,5 +230,5 @@ def _check_required(context: Context, document: Document, choice: Choice, releas
         if all(path in other for other in others) and not (may_be_supplied and choice.project):
             owner = f"`{format_path(path[:-1])}`" if path[:-1] else f"this {document.kind}"
             message = f"{owner} has no `{path[-1]}`, which the server requires"
-            certain = is_applied and not may_be_supplied and not context.is_dated
+            certain = is_applied and not may_be_supplied
             yield finding("missing-field", document.locate(path), message, certain=certain)

@@ -12,7 +12,8 @@ from guidecheck.lint.checkout import Checkout, is_copy
 from guidecheck.lint.lexicon import without_style, words_of
 from guidecheck.lint.spelling import is_in_series, nearest, typo_of
 
-_CODE = (".go", ".py", ".sh", ".rs", ".java", ".proto", ".tpl", ".tf", ".c", ".h", ".cc", ".cpp")
+_NATIVE_CODE = (".rs", ".c", ".h", ".cc", ".cpp")
+_CODE = (".go", ".py", ".sh", ".java", ".proto", ".tpl", ".tf", *_NATIVE_CODE)
 _SETTINGS = (".yaml", ".yml")
 _PAGES = (".md", ".mdx", ".rst")
 _NOT_SOURCE = re.compile(r"_test\.go$|zz_gen|\.pb\.go$")
@@ -69,13 +70,20 @@ class Vocabulary:
     def lacks(self, word: str) -> bool:
         return bool(self._known) and word not in self._known
 
+    @cached_property
+    def _native_code(self) -> str:
+        return "\n".join(text for _, text in self._texts(*_NATIVE_CODE))
+
+    def has_in_native_code(self, name: str) -> bool:
+        return name in self._native_code
+
     def relative_of(self, name: str, apart_from: Container[str]) -> str | None:
         """The known name in the same style that has most of this one's words."""
         words = words_of(name)
         longest = max(words, key=len, default=name)
         alike = (each for each in self._known if longest in each.lower() and each.isidentifier())
         same_style = (each for each in alike if ("_" in each) == ("_" in name) and each[0].islower())
-        related = (each for each in same_style if 2 * len({*words} & {*words_of(each)}) > len(words) - 1)
+        related = (each for each in same_style if len({*words} & {*words_of(each)}) >= max(2, len(words) / 2))
         return nearest(name, sorted(each for each in related if each not in apart_from), 0.7)
 
     @cached_property
