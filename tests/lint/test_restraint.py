@@ -94,6 +94,11 @@ def errors(found):
         fence("yaml", "#@ def labels():\napp: #@ name\n#@ end\n" + config_map()),
         fence("gherkin", "Feature: Install\n  Background:\n    Given\n" + config_map()),
         fence("python", "import os\nmake(timeout=5,\n     indexes: List[int] = None)"),
+        fence("json", '{\n  // The format.\n  "apiVersion": "v1",\n  // Its kind.\n  "kind": "Pod"\n}'),
+        fence("yaml", config_map() + "immutable: [whether the data may change]"),
+        fence("yaml", config_map() + "  [setting name]:\n    a: b"),
+        fence("yaml", config_map(value=" {{.image}}")),
+        fence("yaml", pod(extra="imagePullPolicy: Never   <<<")),
     ],
 )
 def test_notation_and_output(docs, page):

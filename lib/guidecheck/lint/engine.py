@@ -31,6 +31,7 @@ from guidecheck.lint.checks.manifests.routes import check_routes
 from guidecheck.lint.checks.manifests.schema import check_schemas
 from guidecheck.lint.checks.manifests.serving import check_serving
 from guidecheck.lint.checks.manifests.values import check_values
+from guidecheck.lint.checks.manifests.yaml_slips import check_yaml_slips
 from guidecheck.lint.checks.names.selectors import check_selectors
 from guidecheck.lint.checks.names.undefined import check_names
 from guidecheck.lint.checks.retired import check_retired
@@ -72,6 +73,7 @@ CHECKS: tuple[Callable[[Context], Iterator[Finding]], ...] = (
     check_values,
     check_serving,
     check_routes,
+    check_yaml_slips,
     check_names,
     check_selectors,
     check_commands,
@@ -134,11 +136,14 @@ def _findings(page: Page, settings: LintSettings, checkouts: dict[Repository, Ch
 def _without_echoes(found: list[Finding]) -> list[Finding]:
     """Drops a guess about a line where a surer check has already named the mistake."""
     explained = {(each.path, each.line) for each in found if each.rule != "misspelling"}
+    proven = {(each.path, each.line) for each in found if each.rule not in ("misspelling", "unknown-term")}
     errors = {(each.path, each.line, each.rule) for each in found if each.severity == "error"}
 
     def is_echo(each: Finding) -> bool:
         if each.rule == "misspelling":
             return (each.path, each.line) in explained
+        if each.rule == "unknown-term":
+            return (each.path, each.line) in proven
         return each.severity == "warning" and (each.path, each.line, each.rule) in errors
 
     return [each for each in found if not is_echo(each)]

@@ -93,6 +93,9 @@ class Lexicon:
     def files_with_key(self, name: str) -> int:
         return self._runs[f"{name}:"]
 
+    def files_with_flag(self, name: str) -> int:
+        return self._runs[f"--{name}"]
+
     def uses_of(self, word: str) -> int:
         """How often a word in lower case is in a file, alone or as part of a name."""
         return self._words[word]

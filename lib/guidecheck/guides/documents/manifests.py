@@ -79,14 +79,15 @@ class ManifestReader:
                     self._report_headless(item, use)
                 if document:
                     yield ObjectEntry(document, use, created=False)
-                elif is_judged and use.verb in ("show", "diff", "check") and isinstance(item.value, dict):
-                    self._keep_snippet(item)
+                elif is_judged and use.verb in ("show", "diff", "check"):
+                    self._keep_snippets(item)
 
-    def _keep_snippet(self, tree: Tree) -> None:
-        body = Filler(self._reading.slots, tree).fill(tree.value)
-        self._reading.snippets.append(
-            Document(body, tree.where, _NO_BLOCK, tree.lines, tree.text_lines, shape="fragment")
-        )
+    def _keep_snippets(self, whole: Tree) -> None:
+        for tree in _split(whole, ()) if isinstance(whole.value, list) else [whole]:
+            if isinstance(tree.value, dict):
+                body = Filler(self._reading.slots, tree).fill(tree.value)
+                piece = Document(body, tree.where, _NO_BLOCK, tree.lines, tree.text_lines, shape="fragment")
+                self._reading.snippets.append(piece)
 
     def _refuse_elision(self, written: Text, read: Text) -> None:
         line = next(one[0] for one, other in zip_longest(written.rows(), read.rows()) if one != other)
@@ -119,7 +120,7 @@ class ManifestReader:
             indents = [len(row) - len(row.lstrip(" ")) for row in rows if not row.lstrip().startswith("#")]
             starts_midway = bool(indents) and indents[0] > min(indents)  # as an excerpt may
             has_tab = "not tabs" in one_line(error)  # which no missing line above can explain
-            if share > 0.5 and (has_tab or not starts_midway):  # with a smaller share it is prose or output
+            if share >= 0.5 and (has_tab or not starts_midway):  # with a smaller share it is prose or output
                 is_one_piece = not (starts_midway or re.search(r"\n\n#|\{\{", text.content))
                 is_pod_part = share > 0.8 and is_one_piece and bool(_KUBERNETES_KEY.search(text.content))
                 self._reading.remarks.append(
@@ -236,18 +237,24 @@ def _items(tree: Tree) -> Iterator[Tree]:
     if not (isinstance(items, list) and str(tree.value.get("kind")).endswith("List")):
         yield tree
         return
-    path = tree.where.path
-    trees = [Tree(Location(path, tree.lines.get(("items", i), tree.where.line)), item) for i, item in enumerate(items)]
+    for each in _split(tree, ("items",)):
+        yield from _items(each)
+
+
+def _split(tree: Tree, way: FieldPath) -> list[Tree]:
+    """Make a tree of each item of the list that `way` leads to."""
+    path, depth = tree.where.path, len(way)
+    items = enumerate(dig(tree.value, *way))
+    trees = [Tree(Location(path, tree.lines.get((*way, index), tree.where.line)), item) for index, item in items]
 
     def owner(field: FieldPath) -> Tree:
-        index = field[1] if len(field) > 2 and field[0] == "items" else None
+        index = field[depth] if len(field) > depth + 1 and field[:depth] == way else None
         return trees[index] if isinstance(index, int) and index < len(trees) else Tree(tree.where)
 
     for field, line in tree.lines.items():
-        owner(field).lines[field[2:]] = line
+        owner(field).lines[field[depth + 1 :]] = line
     for field, lines in tree.text_lines.items():
-        owner(field).text_lines[field[2:]] = lines
+        owner(field).text_lines[field[depth + 1 :]] = lines
     for field in tree.quoted:
-        owner(field).quoted.add(field[2:])
-    for each in trees:
-        yield from _items(each)
+        owner(field).quoted.add(field[depth + 1 :])
+    return trees

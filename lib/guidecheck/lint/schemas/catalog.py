@@ -129,3 +129,10 @@ def choose(api_version: str, kind: str, pins: Mapping[str, str], crds: tuple[Pat
     release = release_named(project, pins.get(project, PROJECTS[project].default))
     others = tuple(other for other in releases_of(project).values() if other is not release)
     return Choice(release, others, project in pins, project)
+
+
+@cache
+def fields_of_kubernetes() -> frozenset[str]:
+    """The name of every field of Kubernetes' own kinds, at any depth."""
+    types = next(iter(releases_of("kubernetes").values())).types
+    return frozenset(name for each in types for name in each.get("fields", ()))

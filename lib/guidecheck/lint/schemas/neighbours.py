@@ -26,3 +26,8 @@ def neighbour_serving(api_version: str, kind: str) -> Release | None:
 def neighbour_kinds() -> list[tuple[Release, str, int]]:
     """Each API version and kind, as a `kind_key`, with its schema."""
     return [(_release(), key, index) for key, index in _release().kinds.items()]
+
+
+def neighbour_versions(group: str, kind: str) -> list[str]:
+    keys = (key.partition(" ") for key in _release().kinds)
+    return [version for version, _, name in keys if name == kind and version.startswith(f"{group}/")]

@@ -55,7 +55,9 @@ class TypeTable:
             return self._add_object(schema, resolve)
         if "additionalProperties" in schema:
             return self.intern({"type": "map", "of": self.add(schema["additionalProperties"], resolve)})
-        if kind == "object" and not (is_open or resolve):  # in a CRD, an object with no fields takes none
+        has_lost_properties = any(isinstance(each, dict) and "type" in each for each in schema.values())
+        # In a CRD, an object with no fields takes none.
+        if kind == "object" and not (is_open or resolve or has_lost_properties):
             return self.intern({"type": "object", "fields": {}})
         if kind == "array":
             items = schema.get("items")

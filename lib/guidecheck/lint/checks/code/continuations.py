@@ -26,6 +26,8 @@ def check_continuations(script: ParsedScript, commands: list[SimpleCommand]) -> 
     if ordered and not FLAG.fullmatch(ordered[0].words[0].raw):  # else the block lists flags for a command
         for before, command in pairwise(ordered):
             yield from list(_lost_backslash(script, before, command)) or _cut_off_operand(script, before, command)
+    for command in commands if '"' in script.text.content else ():
+        yield from _quote_runs_on(script, command)
     for command in commands if "\\\n" in script.text.content else ():
         yield from _stray_backslash(script, command)
 
@@ -66,6 +68,15 @@ def _cut_off_operand(script: ParsedScript, before: SimpleCommand, command: Simpl
     if lacks_url or (lacks_script and script.text.content[command.offset - 1] == " " and is_command(line)):
         message = "this line starts a new command; end the line before with `\\` alone"
         yield finding("shell-syntax", script.text.where(row), message, certain=False)
+
+
+def _quote_runs_on(script: ParsedScript, command: SimpleCommand) -> Iterator[Finding]:
+    """Warns where two lines each lack a closing quote, so that the first takes in the second and both parse."""
+    program = command.words[0].raw
+    for word in command.words[1:] if _RUNS_NO_OTHER.fullmatch(program) else ():
+        if re.match(rf"""[^\s"']*"[^\s"]+\n+{program} [^"\n]*"[^\s"]""", word.raw):
+            message = "this quote is only closed on the next line, so the two commands become one"
+            yield finding("shell-syntax", script.text.where_at(word.offset), message, certain=False)
 
 
 def _is_operand(script: ParsedScript, before: SimpleCommand, command: SimpleCommand) -> bool:

@@ -80,7 +80,7 @@ def _json_error(source: str) -> tuple[int, str] | None:
 
 
 def _check_toml(text: Text) -> Iterator[Finding]:
-    if re.search(r"(?m)\.\.\.|\u2026|<[^<>]+>|\$[{(\w]|\{\{|^[-+$]", text.content) or "=" not in text.content:
+    if re.search(r"(?m)\.\.\.|\u2026|<[^<>\n]+>|= *\$[{(\w]|\{\{|^[-+$]", text.content) or "=" not in text.content:
         return
     try:
         tomllib.loads(text.content)

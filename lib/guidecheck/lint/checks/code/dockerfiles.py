@@ -21,9 +21,10 @@ _LEAVES_SOMETHING_OUT = re.compile(r"\.\.\.|\u2026|<[\w -]+>|\{\{|\{%")
 
 def check_dockerfiles(context: Context) -> Iterator[Finding]:
     """These are warnings, since a fence often holds part of a file, or commands beside it."""
-    for listing in context.page.listings if not context.is_dated else ():
-        text, is_labelled = listing.text, listing.language in ("docker", "dockerfile")
-        is_dockerfile = _STARTS_AS_DOCKERFILE.match(text.content) if not listing.language else is_labelled
+    fences = [(each.text, each.language) for each in context.page.listings]
+    fences += ((text, "") for text in context.shell_texts if text.content.startswith("FROM "))
+    for text, language in fences if not context.is_dated else ():
+        is_dockerfile = language in ("docker", "dockerfile") if language else _STARTS_AS_DOCKERFILE.match(text.content)
         if is_dockerfile and "<<" not in text.content and any(_INSTRUCTION.match(row) for _, row in text.rows()):
             for found in list(_mistakes(text))[:1]:
                 yield as_warning(found)

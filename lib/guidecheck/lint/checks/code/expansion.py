@@ -53,6 +53,7 @@ def _mistakes(
     for redirect in (each for each in command.redirects if each.body):
         if not re.search(r"""["'\\]""", redirect.target.raw):
             yield from _meant_for_container(context, redirect, assigned)
+            yield from _meant_for_script(redirect, assigned)
         elif is_applied:
             body = "".join(part.text for part in redirect.body)
             for name, offset in _unfilled_in(body, assigned):
@@ -109,6 +110,17 @@ def _meant_for_container(context: Context, heredoc: Redirect, assigned: set[str]
         is_passed_on = re.search(rf"""{name}(?:["']?\s+value: |=)["']?\$\{{?{name}\b""", body)
         if name in inside and not is_passed_on and not context.mentions(name):
             yield part.offset, f"the reader's shell empties `{part.text}` before the container sees it; write `\\$`"
+            return
+
+
+def _meant_for_script(heredoc: Redirect, assigned: set[str]) -> Iterator[tuple[int, str]]:
+    """Catches a script's own variable or argument, which the reader's shell empties while it writes the script."""
+    body = "".join(part.text for part in heredoc.body)
+    inside = {*_ASSIGNED.findall(body), "1", "2", "@", "BASH_SOURCE"} - assigned if body.startswith("#!") else set()
+    for part in (part for part in heredoc.body if part.kind == "parameter" and inside):
+        name = re.sub(r"[^\w@].*", "", part.text.lstrip("${"))
+        if name in inside and not re.search(rf"""(?m)^(?:export )?{re.escape(name)}=["']?\$\{{?{name}""", body):
+            yield part.offset, f"the reader's shell empties `{part.text}` as it writes the script; quote the delimiter"
             return
 
 

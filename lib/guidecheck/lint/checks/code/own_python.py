@@ -21,7 +21,7 @@ _IMPORTED_NAME = re.compile(r"#.*|\bas +\w+|\b([A-Za-z_]\w*)")
 # A parser that is handed to other code, or is built in a loop, may have flags that the script does not spell out.
 _HAS_UNSEEN_FLAGS = re.compile(
     r"""parse_known_args|parents=|\(\s*(?:\w+=)?\w*parser\w*\s*[,)]|, *(?:\w+=)?\w*parser\s*[,)]"""
-    r"""|\wArgumentParser|REMAINDER|add_argument\(\s*[^\s"']"""
+    r"""|\wArgumentParser|\(\s*\w*group\s*[,)]|REMAINDER|add_argument\(\s*[^\s"']"""
 )
 
 

@@ -155,7 +155,8 @@ def _has_relative(undefined: _Undefined) -> bool:
     """Whether the fence sets a variable of a like name, so that the undefined one is hardly left to the reader."""
     name, assigned = undefined.name, re.findall(r"(?m)^ *(\w+) = ", undefined.piece.content)
     unread = (each for each in assigned if len(re.findall(rf"\b{each}\b", undefined.piece.content)) == 1)
-    return any(name.endswith(f"_{each}") for each in assigned) or bool(nearest(name, unread, 0.7))
+    extended = (each for each in assigned if name.endswith(f"_{each}") or each.startswith(f"{name}_"))
+    return any(extended) or bool(nearest(name, unread, 0.6))
 
 
 def _is_import(undefined: _Undefined) -> bool:

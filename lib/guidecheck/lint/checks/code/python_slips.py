@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from guidecheck.lint.checks.code.python import parse_leniently
+from guidecheck.lint.checks.code.python_stdlib import slips_with_standard_modules
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import suggesting, typo_of
@@ -20,7 +21,7 @@ _Slip = tuple[int, str]  # the line in its piece, from 1, and what is wrong
 def check_python_slips(context: Context) -> Iterator[Finding]:
     for script in context.page.scripts if not context.is_dated else ():
         text = script.text
-        may_have_slip = script.language == "python" and re.search(r"class |\{|__main__", text.content)
+        may_have_slip = script.language == "python" and re.search(r"class |\{|__main__|\w\.\w", text.content)
         tree = parse_leniently(text.content) if may_have_slip else None
         for line, message in _slips_in(tree) if tree else ():
             yield finding("python-name", text.where(line - 1), message, certain=False)
@@ -28,6 +29,7 @@ def check_python_slips(context: Context) -> Iterator[Finding]:
 
 def _slips_in(tree: ast.Module) -> Iterator[_Slip]:
     nodes = list(ast.walk(tree))
+    yield from slips_with_standard_modules(nodes)
     variables = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     for node in nodes:
         if isinstance(node, ast.ClassDef):

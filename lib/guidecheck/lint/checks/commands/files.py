@@ -44,9 +44,9 @@ def check_files(context: Context, usages: list[Usage]) -> Iterator[Finding]:
     for name, where in needed:
         yield from files.check(name, where)
     yield from _check_after_cd(context, context.checkout, commands, by_command)
-    for command in commands:
+    for command in (each for each in commands if each.words[0] == "make"):
         folders = (folder for flag, folder in pairwise(command.words) if flag == "-C")
-        if command.words[0] == "make" and all(_is_own_folder(context.checkout, each) for each in folders):
+        if all(_is_own_folder(context.checkout, each) for each in folders):
             yield from check_make(context, context.checkout, command)
     for command in context.page.commands:
         usage = by_command.get(id(command))
@@ -95,17 +95,16 @@ def _check_after_cd(
 
 
 def _commands_in_repository(context: Context, checkout: Checkout) -> list[Command]:
-    """The page's commands, up to the first after which its reader is no longer among this repository's files."""
-    commands = []
+    """The commands that the reader runs among this repository's files: at first, and after cloning it."""
+    commands, is_inside = [], True
     for command in context.page.commands:
         line = " ".join(command.words)
-        if _LEAVES_REPOSITORY.match(line) and not _clones_head_of(checkout, line):
-            break
-        if command.words[0] in ("cd", "pushd") and not _is_own_folder(checkout, command.words[-1]):
+        if _LEAVES_REPOSITORY.match(line):
+            is_inside = _clones_head_of(checkout, line)
+        is_leaving = command.words[0] in ("cd", "pushd") and not _is_own_folder(checkout, command.words[-1])
+        if is_inside and (is_leaving or not command.guarded):
             commands.append(command)
-            break
-        if not command.guarded:
-            commands.append(command)
+        is_inside = is_inside and not is_leaving
     return commands
 
 
@@ -204,5 +203,7 @@ class _Files:
                 return shorter
         if "/" in inner and len(namesakes := self._checkout.named(name)) == 1:
             return self._checkout.shown(namesakes[0])
-        sibling = slip_of(name, os.listdir(folder)) if folder else None
+        siblings = sorted(os.listdir(folder)) if folder else []
+        retyped = (each for each in siblings if {each, name} == {f"{name[:-3]}.sh", f"{name[:-3]}.py"})
+        sibling = next(retyped, None) or slip_of(name, siblings)
         return self._checkout.shown(folder / sibling) if folder and sibling else None

@@ -27,7 +27,12 @@ _LONG_GONE = {
 _TYPES_TAKEN_FOR_VERBS = ("pod", "pods", "po", "nodes", "deployment", "deployments", "services", "svc", "jobs")
 # Words that other tools use for what these programs call something else.
 _SYNONYMS = {
-    "kubectl": {"list": "get", "remove": "delete", "rm": "delete", "update": "apply", "install": "apply"},
+    "kubectl": {
+        "list": "get",
+        "remove": "delete",
+        "rm": "delete",
+        **dict.fromkeys(("update", "install", "deploy"), "apply"),
+    },
     "helm": {"update": "upgrade", "remove": "uninstall", "add": "repo add", "apply": "upgrade --install"},
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from guidecheck.guides import Document
+from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Edit, Finding, finding
 from guidecheck.lint.schemas.catalog import Choice, served_kinds, versions_serving
@@ -107,7 +108,21 @@ def _in_own_group(context: Context, document: Document) -> Iterator[Finding]:
             message = f"this repository defines no {kind} in `{group}`; it is in {listed(homes)}"
             yield finding("unknown-kind", document.locate(("apiVersion",)), message, certain=False)
     elif kind not in own.kinds(group):
-        yield from _misspelt_kind(context, document, own.kinds(group))
+        yield from list(_misspelt_kind(context, document, own.kinds(group))) or _invented_kind(context, document)
+
+
+def _invented_kind(context: Context, document: Document) -> Iterator[Finding]:
+    """Another repository may add kinds to the group, so the kind must stand nowhere in this one's sources."""
+    checkout, kind = context.checkout, document.body["kind"]
+    is_shared = group_of(document.body).endswith("k8s.io")  # as Cluster API's providers share theirs
+    if (
+        checkout
+        and not (checkout.is_website or context.is_dated or is_shared)
+        and checkout.index(Vocabulary).lacks(kind)
+    ):
+        kinds = checkout.index(OwnDefinitions).kinds(group_of(document.body))
+        message = f"this repository defines no kind `{kind}`; its group has {listed(kinds)}"
+        yield finding("unknown-kind", document.locate(("kind",)), message, certain=False)
 
 
 def _maturity(api_version: str) -> list[str]:

@@ -17,10 +17,10 @@ from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Edit, Finding, finding
 from guidecheck.lint.schemas.catalog import Choice, choose, versions_serving
 from guidecheck.lint.schemas.definitions import OwnDefinitions, Release
-from guidecheck.lint.schemas.neighbours import neighbour_serving
+from guidecheck.lint.schemas.neighbours import neighbour_serving, neighbour_versions
 from guidecheck.lint.schemas.openapi import kind_key
 from guidecheck.lint.schemas.validate import Explanation, Issue, check_object, is_placeholder, missing_fields
-from guidecheck.lint.spelling import nearest, typo_of
+from guidecheck.lint.spelling import listed, nearest, typo_of
 from guidecheck.objects import FieldPath, dig, format_path, group_of
 
 
@@ -110,7 +110,11 @@ def _check_without_definition(context: Context, document: Document) -> Iterator[
     if context.is_dated or "." not in group_of(document.body):
         return
     release = neighbour_serving(document.body["apiVersion"], document.body["kind"])
-    if not release:
+    if not release and (versions := neighbour_versions(group_of(document.body), document.body["kind"])):
+        message = f"today's releases have no {document.body['kind']} in `{document.body['apiVersion']}`"
+        where = document.locate(("apiVersion",))
+        yield finding("other-release", where, f"{message}; it is in {listed(versions)}", certain=False)
+    elif not release:
         yield from check_against_examples(context, document)
     for issue in (_issues(release, document) or ()) if release else ():
         yield finding(issue.rule, document.locate(issue.path), issue.explain().message, certain=False)

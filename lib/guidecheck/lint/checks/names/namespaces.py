@@ -90,7 +90,8 @@ class Namespaces:
             certain = named in self._created and bool(self._created[named].verb) and not use.in_sentence
         else:
             return
-        certain = certain and not self._context.may_use_other_cluster
+        may_be_copy = use.command is not None and use.kind in ("Secret", "ConfigMap") and self._may_be_made(use)
+        certain = certain and not (self._context.may_use_other_cluster or may_be_copy)
         message = f"{use.kind} `{use.name}` is looked for in {_shown(use.namespace)}"
         message += f", but the page creates it in {_shown(homes[-1])}"
         yield self._inventory.report(use, message, certain=certain)
@@ -118,11 +119,13 @@ class Namespaces:
 
     def sees_every_step(self, use: NameUse) -> bool:
         """Whether no step of the page can create the object without lint's knowing."""
-        inventory, context = self._inventory, self._context
-        if any(kind not in KINDS and may_make(kind, use.kind) for kind in inventory.kinds):
-            return False
+        context = self._context
         other_words = (word for command in context.page.commands for word in command.words)
-        return not context.has_unseen_steps and not any(use.name in word for word in other_words)
+        return not (self._may_be_made(use) or context.has_unseen_steps or any(use.name in word for word in other_words))
+
+    def _may_be_made(self, use: NameUse) -> bool:
+        """Whether the controller of one of the page's custom objects may create the object."""
+        return any(kind not in KINDS and may_make(kind, use.kind) for kind in self._inventory.kinds)
 
 
 def _shown(namespace: str) -> str:

@@ -36,7 +36,7 @@ def check_selectors(context: Context) -> Iterator[Finding]:
     for document in context.objects:
         if document.shape == "complete":
             is_patch = context.is_part_of_bundle and "patch" in Path(context.page.path).name  # merged into more labels
-            yield from () if is_patch else _own_template(document)
+            yield from () if is_patch else map(context.softened, _own_template(document))
             if document.kind == "Service":
                 yield from labels.check_service(document)
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, Section
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.schemas.catalog import releases_of
+from guidecheck.lint.schemas.catalog import fields_of_kubernetes
 from guidecheck.lint.schemas.go_structs import GoStructs
 from guidecheck.lint.spelling import nearest, suggesting, typo_of
 from guidecheck.objects import format_path
@@ -21,12 +20,6 @@ _LONG_FIELD = re.compile(r"(?=.{14,60}$)[a-z]+(?:[A-Z][a-z]+)+")
 _TERRAFORM_INPUT = re.compile(r"\bTF_VAR_(\w+)=")
 _LONG_VARIABLE = re.compile(r"\$\{?([A-Za-z]+(?:_[A-Za-z0-9]+){2,})\b")
 _SOURCES_SCRIPT = re.compile(r"(?m)^[ \t]*(?:source|\.) \S")
-
-
-@cache
-def fields_of_kubernetes() -> frozenset[str]:
-    types = next(iter(releases_of("kubernetes").values())).types
-    return frozenset(name for each in types for name in each.get("fields", ()))
 
 
 def check_own_fields(section: Section, vocabulary: Vocabulary) -> Iterator[Finding]:

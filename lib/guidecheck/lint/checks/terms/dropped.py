@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 from guidecheck.errors import Location
 from guidecheck.lint.checks.code.python import parse_leniently
-from guidecheck.lint.checks.terms.declared import fields_of_kubernetes
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
+from guidecheck.lint.schemas.catalog import fields_of_kubernetes
 from guidecheck.lint.spelling import suggesting
 
 _SEVERAL_WORDS = re.compile(r"[a-z][a-z0-9]*(?:(?:[_-][a-z0-9]+)+|(?:[A-Z][a-z0-9]*)+)")

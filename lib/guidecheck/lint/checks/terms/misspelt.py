@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from guidecheck.errors import Location
+from guidecheck.lint.checks.terms.usual import check_usual_flags, check_well_known_variables
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.lexicon import Lexicon, slips_of, without_style, words_of
@@ -36,6 +37,9 @@ def check_spelling(context: Context) -> Iterator[Finding]:
         return
     checkout = context.checkout
     lexicon = checkout.index(Lexicon) if checkout and checkout.repository.is_checkout else None
+    known = list(check_well_known_variables(context))
+    yield from known
+    yield from check_usual_flags(context, checkout, lexicon) if checkout and lexicon else ()
     code = _TEXT_OR_DATA.sub(" ", "\n".join(row for _, row in context.code_rows))
     names = list(dict.fromkeys(_NAME.findall(code)))
     # Most names stand several times, and counting them first is quicker than counting each of their words.
@@ -45,7 +49,7 @@ def check_spelling(context: Context) -> Iterator[Finding]:
     for text, message in (*slips, *(_in_keys(context, lexicon) if lexicon else ())):
         lines = (line for line, row in context.code_rows if text.lower() in row.lower())
         messages.setdefault(next(lines, 0), message)
-    for line in filter(None, messages):
+    for line in messages.keys() - {0, *(each.line for each in known)}:
         yield finding("misspelling", Location(context.page.path, line), messages[line], certain=False)
 
 
