@@ -38,7 +38,9 @@ _COMMON_SCRIPTS = ("train.py", "main.py", "run.py", "run.sh")  # a repository ha
 
 def check_well_known_variables(context: Context) -> Iterator[Finding]:
     """A variable that the page itself reads is its own, whatever its name."""
-    for line, row in context.code_rows:
+    own_shell = (text for text in context.shell_texts if text.path == context.page.path and "export " in text.content)
+    exports = (each for text in own_shell for each in text.rows() if each[1].lstrip().startswith("export "))
+    for line, row in dict((*context.code_rows, *exports)).items():
         for name in _SET_VARIABLE.findall(row) if "=" in row or "name:" in row else ():
             meant = f"{name}S" if f"{name}S" in _WELL_KNOWN else typo_of(name, _WELL_KNOWN)
             if meant and name not in _WELL_KNOWN and not re.search(rf"\$[({{]?{name}\b", context.source_with_assets):
