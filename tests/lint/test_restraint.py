@@ -99,6 +99,7 @@ def errors(found):
         fence("yaml", config_map() + "  [setting name]:\n    a: b"),
         fence("yaml", config_map(value=" {{.image}}")),
         fence("yaml", pod(extra="imagePullPolicy: Never   <<<")),
+        fence("yaml", "kind: CustomResourceDefinition\nmetadata: {name: a.db.example}\nspec: {group: db.example}"),
     ],
 )
 def test_notation_and_output(docs, page):

@@ -146,7 +146,7 @@ def shape_of(body: Obj, elided: bool) -> Shape:
     if any(dig(body, "metadata", key) for key in _SERVER_FIELDS) or _has_status(body):
         return "output"
     if body.get("kind") == "CustomResourceDefinition":  # is itself made of type names and odd keys
-        return "fragment" if elided else "complete"
+        return "fragment" if elided else "complete" if is_addressable(body) else "partial"
     entries = list(_walk(body))
     if any(key.startswith("$patch") for key, _ in entries):
         return "patch"
