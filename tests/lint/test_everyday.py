@@ -94,13 +94,6 @@ def test_files_are_checked_again_after_a_clone_of_this_repository(docs):
     docs.assert_reports(bash(steps), "error undefined-name jobs.yaml")
 
 
-def test_a_kind_that_its_own_group_lacks(docs):
-    docs.write("crds/database.yaml", DEFINITION % "{type: object}")
-    docs.write("api/types.go", "package api\n\ntype Database struct{}\n")
-    page = fence("yaml", "apiVersion: db.example/v1\nkind: «Warehouse¦Database»\nmetadata: {name: a}")
-    docs.assert_reports(page, "warning unknown-kind defines no kind `Warehouse`")
-
-
 def test_a_definition_that_has_lost_its_properties_refuses_nothing(docs):
     docs.write("crds/database.yaml", DEFINITION % "{type: object, size: {type: string}}")
     page = "apiVersion: db.example/v1\nkind: Database\nmetadata: {name: a}\n«spce¦spec»: {size: large}"

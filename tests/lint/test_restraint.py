@@ -100,6 +100,10 @@ def errors(found):
         fence("yaml", config_map(value=" {{.image}}")),
         fence("yaml", pod(extra="imagePullPolicy: Never   <<<")),
         fence("yaml", "kind: CustomResourceDefinition\nmetadata: {name: a.db.example}\nspec: {group: db.example}"),
+        bash("az aro show --name <<cluster name>> -o tsv\nls"),
+        "````yaml\n" + fence("yaml", config_map()) + "````\n",
+        "If the cluster version is < 1.19, use this:\n\n" + fence("yaml", config_map().replace(": v1", ": v1beta1")),
+        fence("python", "import dataclasses\nclass AudioTask(Task):\n    size = 1"),
     ],
 )
 def test_notation_and_output(docs, page):

@@ -58,6 +58,13 @@ def shown_path(path: Path) -> str:
     return absolute.removeprefix(os.path.join(os.getcwd(), ""))
 
 
+TEXT_SUFFIXES = (".md", ".mdx", ".rst", ".ipynb", ".yaml", ".yml", ".json", ".py", ".sh", ".txt")
+
+
+class NotText(GuideError):
+    """A file is binary."""
+
+
 def read_text(path: Path) -> Text:
     shown = shown_path(path)
     limit = MAX_NOTEBOOK_BYTES if path.suffix.lower() == ".ipynb" else MAX_FILE_BYTES
@@ -73,7 +80,7 @@ def read_text(path: Path) -> Text:
     unsaved = _UNSAVED.get()
     content = decode(unsaved.get(os.path.realpath(path), data) if unsaved else data)
     if "\0" in content:
-        raise GuideError("is not a text file", where=Location(shown), fix="save it as UTF-8")
+        raise NotText("is not a text file", where=Location(shown), fix="save it as UTF-8")
     return Text.of_file(shown, content)
 
 

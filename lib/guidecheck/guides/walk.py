@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,6 +19,7 @@ from guidecheck.guides.markup.elements import Comment, Element, Fence, Include, 
 from guidecheck.guides.markup.languages import (
     SHELL_LABELS,
     after_diff,
+    as_rendered,
     content_of,
     may_be_output,
     says_nothing,
@@ -103,7 +105,7 @@ class Walker:
             if isinstance(element, Prose):
                 self._prose(element)
             elif isinstance(element, Fence):
-                self._fence(element)
+                self._fence(replace(element, text=as_rendered(element.text)))
             elif isinstance(element, Include):
                 self._include(element)
             elif isinstance(element, Comment):

@@ -28,7 +28,7 @@ KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 _NOT_TODAYS_API = re.compile(
     r"(?:^|/)(?:[kot]eps?|geps|[\w-]*proposals?|designs?|plans?|specs/\d+-[\w-]+|enhancements|rfcs?|adrs?|decisions"
     r"|changelogs?|blogs?|_posts|releases?|release[-_]?notes[\w.-]*"
-    r"|archived?|archetypes|[\w-]*(?:legacy|(?<![a-z])old|versioned)[-_]docs|v\d+[.-]\d[\w.-]*"
+    r"|archived?(?:[-_]docs)?|archetypes|[\w-]*(?:legacy|(?<![a-z])old|versioned)[-_]docs|v\d+[.-]\d[\w.-]*"
     r"|\d{2,4}-\d\d-\d{2,4}[\w-]*)(?:/|\.(?:mdx?|rst)$)"
     r"|[/_-](?:enhancements?|proposal|roadmap|design|plan)\.md$"
     # A fixture may be for an old release or wrong on purpose, a scaffolded patch may never be used,
@@ -36,7 +36,7 @@ _NOT_TODAYS_API = re.compile(
     r"|(?:^|/)(?:tests?|e2e)/(?!(?:.*/)?readme\.md$)|(?:^|/)(?:fixtures?|test[-_]?cases|crd/patches|third[-_]?party|vendor[\w-]*)/"
     r"|config/.*patch\.yaml$|cainjection\w*\.yaml$"
     r"|(?:^|[/_-])(?:invalid|deprecated|before[_-]v?\d|(?:bad|broken|incorrect|error)[_.-][^/]*ya?ml$)"
-    r"|\.(?:jinja2?|j2)\.|_templates/",
+    r"|\.(?:jinja2?|j2)\.|_templates/|/templates/[^/]*_template\.ya?ml$",
     re.I,
 )
 

@@ -13,7 +13,7 @@ from guidecheck.errors import GuideError, Location, UsageError
 from guidecheck.guides import PAGE_SUFFIXES, Page, read_page
 from guidecheck.guides.limits import LimitExceeded
 from guidecheck.guides.reading import MANIFEST_SUFFIXES
-from guidecheck.guides.repository import Repository, read_text, shown_path
+from guidecheck.guides.repository import TEXT_SUFFIXES, Repository, read_text, shown_path
 from guidecheck.lint.checkout import FOLDERS_OF_OTHERS, Checkout
 from guidecheck.lint.checks.code.data import check_data
 from guidecheck.lint.checks.code.dockerfiles import check_dockerfiles
@@ -45,18 +45,15 @@ from guidecheck.lint.parallel import processes_for, spread
 from guidecheck.lint.settings import LintSettings, advice_on_rule
 from guidecheck.masking import Concealer
 
-_BINARY_SUFFIXES = (
-    *(".deb", ".rpm", ".whl", ".jar", ".zip", ".gz", ".tgz", ".tar", ".xz", ".png", ".jpg", ".jpeg", ".pdf", ".wav"),
-    *(".bin", ".pt", ".onnx", ".joblib", ".pkl", ".npy", ".npz", ".parquet", ".safetensors"),
-)
 _WRONG_IN_SKETCHES = ("duplicate-key", "yaml-parse", "undefined-name", "noop-sed", "missing-field")
-_NOT_DOCS = FOLDERS_OF_OTHERS | {"testdata"}
+_NOT_DOCS = FOLDERS_OF_OTHERS | {"testdata", "snapshots", "__snapshots__", "helmify"}
+_IS_GENERATED = re.compile(r"openAPIV3Schema|controller-gen\.kubebuilder\.io/|(?m:^(?:openapi|swagger):)")
 
 
 def _check_reading(context: Context) -> Iterator[Finding]:
     for remark in context.page.remarks:
-        if remark.rule in ("unreadable", "limit") and remark.where.path.lower().endswith(_BINARY_SUFFIXES):
-            continue  # a command downloads it from the repository, and nobody means it to be read
+        if remark.rule in ("unreadable", "limit") and not remark.where.path.lower().endswith(TEXT_SUFFIXES):
+            continue  # a command takes it from the repository, and nobody means it to be read
         # A proposal may sketch several alternatives in one fence, and name files that are yet to be written.
         may_be_sketch = context.is_dated and remark.rule in _WRONG_IN_SKETCHES
         certain, edits = remark.certain and not may_be_sketch, [Edit(*edit) for edit in remark.edits]
@@ -232,4 +229,4 @@ def _is_example(path: Path) -> bool:
     except GuideError:
         return False
     is_manifest = re.search(r"""(?mi)^[\s{-]{0,8}["']?apiVersion["']?\s*:""", content)
-    return bool(is_manifest) and "openAPIV3Schema" not in content
+    return bool(is_manifest) and not _IS_GENERATED.search(content)

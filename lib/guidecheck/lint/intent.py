@@ -32,12 +32,13 @@ _INTRODUCES_REMEDY = re.compile(
 _INTRODUCES_OLD_FORM = re.compile(
     r"(?i)^[#*_=\s\"-]*(?:before|old|previous|legacy|deprecated)\b(?! (?:you|we|\w+ing)\b)[^.,]{0,40}$"
     r"|\bhelm ?v?2\b|\bpreviously,|v?1\.\d+ (?:and|or) (?:earlier|older|below|lower)"
-    r"|\b(?:kubernetes|k8s)\b[^.]{0,20}(?:<|before|prior to|older than|below) ?=? ?v?1\.\d"
+    r"|\b(?:kubernetes|k8s|cluster)\b[^.]{0,20}(?:<|before|prior to|older than|below) ?=? ?v?1\.\d"
 )
 _IS_OLD_FORM = re.compile(r"(?i)\s*#\W*(?:before|old|previously|deprecated|legacy|(?:for )?helm ?v?2)\b[^.]{0,30}$")
 _IS_ABOUT_UPGRADING = re.compile(r"(?i)(?:^|/)(?:upgrad(?:e|es|ing)|migrations?)(?:/[^/]*|\.\w+)$")
 _IS_YTT = re.compile(r"(?:^|\s)#@[ a-z]")  # a template, whose comments make its structure
 _NAMES_FOLDER = re.compile(r"(?i)\b(?:enter|inside|in|from|to|under|of) the `?([\w.-]+)`? (?:directory|folder|repo)")
+_LINKS_TO_SOURCES = re.compile(r"github\.com/[\w.-]+/([\w.-]+)/(?:blob|tree)/")
 _ANY_FOLDER = ("root", "project", "same", "current", "top", "top-level", "base", "main", "cloned", "repo", "repository")
 _ABOUT_RELEASES = ("unknown-kind", "unknown-field", "other-release", "command-usage", "python-name", "helm-value")
 _ABOUT_THE_PAGE = ("relative-link", "anchor", "self-link", "broken-include", "unclosed-fence", "directive", "limit")
@@ -77,10 +78,13 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
 
 
 def _sends_to_other_project(context: Context, rows: list[str], start: int) -> bool:
-    """Whether the sentences before a block send the reader into a folder that is not this repository's."""
+    """Whether the sentences before a block send the reader to a folder or a file that is not this repository's."""
     checkout, before = context.checkout, " ".join(rows[max(start - _ROWS_OF_LEAD_IN, 0) : start])
     names = (name for name in _NAMES_FOLDER.findall(before[-1000:]) if name.lower() not in _ANY_FOLDER)
-    return checkout is not None and any(
+    if checkout is None:
+        return False
+    is_linked = any(name.lower() not in checkout.repository.names for name in _LINKS_TO_SOURCES.findall(before[-2000:]))
+    return is_linked or any(
         name.lower() not in checkout.repository.names and not checkout.named(name) for name in names
     )
 

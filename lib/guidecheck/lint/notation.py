@@ -26,7 +26,7 @@ _ON_ITS_LINE = {
         r"^\s*(?:x{3,}|-{4,}|etc\.?|\w+:\.{3})\s*$",
         rf"{_BRACKETED_STAND_IN}[^\s,\]]|^\s*\[\w[\w -]*\]:|^\s*\*- ",
         r": \*(?:int\d*|bool|string)\s*$|: \[\]\w",  # Go's types
-        r"</\w+>|^\s*//|^\s*\+ ",  # markup, a comment or a diff
+        r"""</\w+>|^\s*(?:```|//|\+ )|" // """,  # markup, a comment or a diff
         r"""\{\{-? ?(?:\.[A-Za-z]|\w+(?: ["(.$]|\(["']))""",  # a field or a function of a Go template
         r"^\s*[A-Z]\w+: {3}|^\s*(?:Name|Namespace|Labels|Annotations|API Version): {2}",  # what `describe` prints
         rf"\{{ \{{ [\w.-]+ \}} \}}|{_WORDS_IN_BRACES}|{_CALLOUT}",
@@ -48,13 +48,14 @@ _ON_ITS_LINE = {
     "python-syntax": _any_of(r"^\s*\w+: [\w.\[\], ]+ = \S+\)?,?$"),  # a signature's parameter
     "broken-include": _any_of(r"path[/_-]to[/_-]"),
     "shell-syntax": _any_of(
-        r"<<[\w-]+>", r"\[[A-Z][A-Z' ]+\]", r"^\s*\+-{3}|^\s*\| .* \| .* \|"
+        r"<<[\w-]+(?: [\w-]+)*>", r"\[[A-Z][A-Z' ]+\]", r"^\s*\+-{3}|^\s*\| .* \| .* \|"
     ),  # a stand-in, or a table
 }
 # The same for the line above.
 _ON_LINE_ABOVE = {
     "yaml-parse": _any_of(
         r"""^\s*(?:echo ["']apiVersion|(?:echo|printf) ["']$|<<-?[A-Z]+$|@@ -\d|(?:xxx|-{4,})\s*$)""",
+        r"^\s*// ",
         _CALLOUT,
         _PROMPTED_COMMAND,
     ),
@@ -78,7 +79,7 @@ def is_notation(rows: list[str], found: Finding) -> bool:
         return bool(_SAYS_IT_IS_ADDED.search(f"{second_above}\n{above}\n{own}"))
     if found.rule == "yaml-parse":
         is_command_file = found.path.endswith((".yaml", ".yml")) and _IS_SHELL.match("".join(rows[1:2]))
-        is_json = own.strip() in ("{", "[{") and re.match(_COMMENTED_JSON, "\n".join(rows[found.line + 1 :][:2]))
+        is_json = own.rstrip().endswith(("{", "[")) and re.match(_COMMENTED_JSON, "\n".join(rows[found.line + 1 :][:2]))
         return bool(
             is_command_file or is_json or re.match(_PROMPTED_COMMAND, second_above) or is_ellipsis(above.strip())
         )

@@ -148,7 +148,8 @@ class ManifestReader:
             if use.verb in ("print", "diff") or (not use.creates and without_elisions(between)[1]):
                 continue
             is_choice = not use.creates and any(_ALTERNATIVE.match(row) for _, row in between.rows())
-            if not is_object and not use.creates and (is_choice or _has_title(text, line) or key.istitle()):
+            is_titled = _has_title(text, line) or _has_title(text, line - 1)
+            if not is_object and not use.creates and (is_choice or is_titled or key.istitle()):
                 continue  # alternatives or several files in one block, or what `kubectl describe` prints
             message = f"duplicate key `{self._reading.slots.as_written(key)}` hides the one at line {earlier}"
             message += "; put `---` between two objects" if is_two_objects else ""

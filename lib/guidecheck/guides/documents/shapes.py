@@ -32,7 +32,7 @@ _TEMPLATE_ROW = re.compile(r"[ \t]*(?:\{\{|\{%|<%|%\{|#@|\$\{?\w+\}?[ \t]*$|<[^<
 _TYPE_NAME = re.compile(r"<?(?:\[\])?(?:string|integer|int(?:32|64)?|bool(?:ean)?|[oO]bject|array|quantity)>?")
 _CONFIGURATION_GROUP = re.compile(
     r"(?:.+\.)?config\.k8s\.io|config\..+\.x-k8s\.io|kind\.x-k8s\.io|kubeadm\.k8s\.io|skaffold|eksctl\.io|k3d\.io"
-    r"|backstage\.io"
+    r"|(?:.+\.)?backstage\.io"
 )
 _SERVER_FIELDS = ("uid", "resourceVersion", "creationTimestamp", "managedFields", "selfLink")
 _SERVER_FIELD_ROW = re.compile(rf"^[ \t]*({'|'.join(_SERVER_FIELDS)}):(?! null)", re.M)

@@ -14,6 +14,7 @@ Language = Literal["yaml", "shell", "python", "other"]
 SHELL_LABELS = frozenset(("bash", "sh", "shell", "zsh", "shell-script", "shellscript", "ksh"))
 _PYTHON_LABELS = frozenset(("python", "py", "python3", "ipython", "ipython3"))
 _QUOTING_LABELS = frozenset(("markdown", "md", "mdx", "diff", "patch", "rst", "gherkin"))
+_LIKE_YAML_LABELS = frozenset(("cue", "jsonnet", "libsonnet", "rego", "hcl", "terraform"))
 _TEMPLATE_LABELS = frozenset(("html", "go-template", "gotemplate", "helm", "jinja", "jinja2"))
 _VAGUE_LABELS = frozenset(
     ("", "text", "txt", "plain", "plaintext", "none", "console", "terminal", "shell-session", "shellsession",
@@ -22,6 +23,7 @@ _VAGUE_LABELS = frozenset(
 )  # fmt: skip
 _FIRST_ROW = re.compile(r"^[ \t]*([^#\s].*)", re.M)
 _HEREDOC = re.compile(r"""^[a-z][^\n:]{0,200}?<<-? ?["']?[A-Z]""", re.M)
+_MARKS_LINES = re.compile(r"\s*(?:#|//) ?highlight-(?:next-line|start|end)\s*")
 _DIFF_ROW = re.compile(r"^\+(?: |$)", re.M)
 _DIFF_HEADER = re.compile(r"diff |index [0-9a-f]|--- \S|\+\+\+ ")
 _COMMAND_ROW = re.compile(r"^(?:\$ \w|kubectl (?:apply|create) )", re.M)
@@ -35,6 +37,13 @@ _OTHER_COMMAND = re.compile(
 )
 
 
+def as_rendered(text: Text) -> Text:
+    """Drops the comments with which Docusaurus marks lines, since its reader never sees them."""
+    if "highlight-" not in text.content:
+        return text
+    return Text.of_rows(text.path, (each for each in text.rows() if not _MARKS_LINES.fullmatch(each[1])))
+
+
 def starts_with_command(content: str) -> bool:
     first = _FIRST_ROW.search(content)
     return bool(first and _COMMAND.match(first[1]))
@@ -43,6 +52,8 @@ def starts_with_command(content: str) -> bool:
 def content_of(label: str, text: Text) -> Language:
     first = _FIRST_ROW.search(text.content)
     if not first or label in _QUOTING_LABELS:
+        return "other"
+    if label in _LIKE_YAML_LABELS and re.search(r"(?m)\{$", text.content):
         return "other"
     if label in _TEMPLATE_LABELS and re.search(r"\{[{%]", text.content):
         return "other"

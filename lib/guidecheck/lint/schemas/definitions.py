@@ -95,7 +95,8 @@ class OwnDefinitions:
             self._has_defaulter |= "MutatingWebhookConfiguration" in content
             for text in re.split(r"(?m)^---.*\n", content) if "openAPIV3Schema" in content else ():
                 group, kind = _GROUP.search(text), _KIND.search(text)
-                if group and kind and len(found[group[1], kind[1]]) < _MAX_COPIES:
+                is_composite = "kind: CompositeResourceDefinition" in text  # Crossplane's, which defines two kinds
+                if group and kind and not is_composite and len(found[group[1], kind[1]]) < _MAX_COPIES:
                     found[group[1], kind[1]].append(text)
         return found
 

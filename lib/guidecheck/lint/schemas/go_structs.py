@@ -44,6 +44,9 @@ class GoStructs:
                 found[name].add(type_name)
         return found
 
+    def has(self, name: str) -> bool:
+        return name in self._structs
+
     def types_of(self, field: str) -> set[str]:
         """The Go type of each field that is read by this name."""
         return self._types_by_field.get(field, set())

@@ -56,10 +56,15 @@ def check_members(checkout: Checkout, pieces: list[Text]) -> Iterator[Finding]:
             elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
                 origins[node.targets[0].id] = _class_origin(node.value, origins)
                 modules.pop(node.targets[0].id, None)
-            else:
-                yield from list(_check_use(checkout, node, origins, where)) or _check_member(
-                    checkout, node, modules, where
-                )
+            elif not _passes_keywords_on(node):
+                found = list(_check_use(checkout, node, origins, where))
+                yield from found or _check_member(checkout, node, modules, where)
+
+
+def _passes_keywords_on(node: ast.AST) -> bool:
+    """Whether a call starts with a class, as in `Config(Model, size=1)`, whose keywords are then that class's."""
+    first = node.args[0] if isinstance(node, ast.Call) and node.args else None
+    return isinstance(first, ast.Name) and bool(re.fullmatch(r"[A-Z]\w*[a-z]\w*", first.id))
 
 
 def _imported(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str]]:

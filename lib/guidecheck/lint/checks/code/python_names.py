@@ -106,11 +106,12 @@ def _in_fences(fences: list[Text]) -> Iterator[Finding]:
             if spare := _spare_for(each):
                 yield _report(replace(each, likely=spare), certain=False)
         elif _IMPORT.search(code):
+            if counts[code] > _FEW_NAMES or code[:1].isspace():
+                continue  # a piece of a larger program
             # A page that takes several values from nowhere leaves them to its reader.
             if len(undefined) == 1 or _is_import(each) or each.name[0].isupper() or _has_relative(each):
-                yield _report(each, certain=code not in excerpts and not _LEAVES_OUT.search(code))
-        elif not _is_import(each) and re.search(rf"\b{each.name}\.\w+[(\[]", code):  # more than a value to fill in
-            yield _report(each, certain=False)
+                is_base = re.search(rf"(?m)^ *class \w+\({each.name}\b", code)  # a class that is shown for reference
+                yield _report(each, certain=code not in excerpts and not (is_base or _LEAVES_OUT.search(code)))
 
 
 def _imported_elsewhere(fences: list[Text]) -> Iterator[Finding]:

@@ -40,6 +40,8 @@ def check_scripts(context: Context) -> Iterator[Finding]:
     for section in (*context.sections, *context.snippet_sections):
         for language, path in embedded_scripts(section):
             text = text_at(section.document, path)
+            if _ELISION.fullmatch(text.content.strip()):
+                continue  # it stands for a file that only the reader has
             if section.document.shape == "complete" or not _ELISION.search(text.content):
                 for found in _check_yaml(text) if language == "yaml" else check_script(language, text):
                     yield context.softened(found)

@@ -101,7 +101,8 @@ def check_fence(text: Text, *, is_labelled: bool, is_part_of_script: Callable[[]
                 is_output = not re.search(r"^\s*print\(| = ", rows[start])
                 is_own_item = rows[start - 1].startswith("#")  # in a list of remedies, which nobody pastes whole
                 certain = follows_commands and not (is_output or is_own_item)
-                yield finding("shell-syntax", text.where(row), message, certain=certain)
+                if follows_commands:  # else only the fence's label is wrong
+                    yield finding("shell-syntax", text.where(row), message, certain=certain)
                 break
         elif row and rows[row].strip() in _BLOCK_ENDS and rows[row - 1].lstrip().startswith("#"):
             break  # an outline, where a comment stands for the body

@@ -21,7 +21,7 @@ _STATEMENT = re.compile(
     r"|\.{0,2}/[\w./-]+ +-|[a-z][\w.-]* (?:[\w<$./][^\s:]* ){0,5}--?[a-z]|[a-z./][\w./-]* .*\\$)"
 )
 # A line of a Makefile, or of settings with make's variables, which pages often mark as shell.
-IS_MAKE = re.compile(r"(?m)^[ \t]+@echo |^if(?:n?eq|def) |^\.PHONY|^ *\w+ +[:+?]?= |^[\w.$()%-]+:.*\n\t")
+IS_MAKE = re.compile(r"(?m)^[ \t]+@echo |^if(?:n?eq|def) |^\.PHONY|^endef|^ *\w+ +[:+?]?= |^[\w.$()%-]+:.*\n\t")
 FLAG = re.compile(r"--?[a-zA-Z][\w.-]*(?:=.*)?", re.S)
 _TYPOGRAPHIC_FLAG = re.compile(r"([\u2013\u2014\u2212][-\u2013]?|-[\u2013\u2014])([a-zA-Z][\w-]*)")
 _LONG_FLAGS_WITH_ONE_DASH = ("find", "java", "go", "openssl", "terraform", "gcc", "tar", "mpirun", "ffmpeg", "keytool")

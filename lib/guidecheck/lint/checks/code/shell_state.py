@@ -116,8 +116,9 @@ class _State:
                 name = variable[1]
                 message = f"the shell runs `$({name})` as a command; write `${{{name}}}`, or `\\$({name})` to keep it"
                 is_variable = name in self.assigned or f"name: {name}\n" in pipeline.script.text.content
-                certain = is_variable and not (self._context.is_dated or IS_MAKE.search(pipeline.script.text.content))
-                yield finding("shell-state", pipeline.locate(part.offset), message, certain=certain)
+                certain = is_variable and not self._context.is_dated
+                if not IS_MAKE.search(pipeline.script.text.content):
+                    yield finding("shell-state", pipeline.locate(part.offset), message, certain=certain)
 
     def _overwritten_input(self, pipeline: _Pipeline) -> Iterator[Finding]:
         first, last = pipeline.commands[0], pipeline.commands[-1]

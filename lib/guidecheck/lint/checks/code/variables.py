@@ -112,4 +112,6 @@ class VariableCheck:
                     yield finding("shell-state", where, f"`{name}` has no `$`, so it is not expanded", certain=False)
 
     def _is_stand_in(self, name: str) -> bool:
+        if self._context.source.count(f" {{{name}}}") > 2:  # the page's way to write a value for the reader
+            return True
         return bool(re.search(rf"(?i:replace)\W+{name}|{name}=\W?{name}", self._context.source_with_assets))

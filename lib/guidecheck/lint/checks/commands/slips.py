@@ -12,7 +12,9 @@ _PIP = r"(?:uv |python[\d.]* -m )?pip3? install"
 _NOT_TEXT = r"\S+\.(?:zip|t?gz|tar|ya?ml|jsonl?|sh|bin|csv|parquet|whl|deb)(?!\S)"
 _SLIPS = {
     rf"wget (?!.* -\w*O)(?:.* )?-o {_NOT_TEXT}": "`wget -o` names its log; write `-O` to name the download",
-    rf"curl (?=(?:.* )?-[fsSLk]*i[fsSLk]*\b)(?:.* )?(?:-o|--output) {_NOT_TEXT}": "`curl -i` writes the headers into the file",
+    rf"curl (?=(?:.* )?-[fsSLk]*i[fsSLk]*\b)(?:.* )?(?:-o|--output) {_NOT_TEXT}": (
+        "`curl -i` writes the headers into the file"
+    ),
     r"curl (?!(?:.* )?(?:-[a-zA-Z]*L|--location)).*github\.com/\S+/releases/(?:latest/)?download/": (
         "GitHub redirects to a release's files, so curl saves nothing without `-L`"
     ),

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from guidecheck.guides import Document
-from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Edit, Finding, finding
 from guidecheck.lint.schemas.catalog import Choice, served_kinds, versions_serving
@@ -97,6 +96,8 @@ def _in_own_group(context: Context, document: Document) -> Iterator[Finding]:
     own = context.checkout.index(OwnDefinitions)
     releases = own.of_kind(group, kind)
     if versions := [key.partition(" ")[0] for release in releases for key in release.kinds]:
+        if releases[0].may_be_stale and _maturity(api_version) > max(map(_maturity, versions)):
+            return  # the copy is older than the page
         message = f"this repository defines no {kind} in `{api_version}`; it is in {listed(versions)}"
         is_about_upgrading = re.search(r"(?i)migrat|upgrad|deprecat|convers", context.page.path + context.page.prose)
         certain = not (context.is_dated or is_about_upgrading or releases[0].may_be_stale)
@@ -104,25 +105,12 @@ def _in_own_group(context: Context, document: Document) -> Iterator[Finding]:
     elif not own.kinds(group):
         project = group.split(".")[-2:]
         homes = [each for each in own.groups_of(kind) if each.split(".")[-2:] == project and "k8s" not in project]
-        if homes:
+        # A package's metadata and an aggregated server have groups with no definitions.
+        if homes and not group.startswith("meta.") and f"crd.{group}" not in homes:
             message = f"this repository defines no {kind} in `{group}`; it is in {listed(homes)}"
             yield finding("unknown-kind", document.locate(("apiVersion",)), message, certain=False)
     elif kind not in own.kinds(group):
-        yield from list(_misspelt_kind(context, document, own.kinds(group))) or _invented_kind(context, document)
-
-
-def _invented_kind(context: Context, document: Document) -> Iterator[Finding]:
-    """Another repository may add kinds to the group, so the kind must stand nowhere in this one's sources."""
-    checkout, kind = context.checkout, document.body["kind"]
-    is_shared = group_of(document.body).endswith("k8s.io")  # as Cluster API's providers share theirs
-    if (
-        checkout
-        and not (checkout.is_website or context.is_dated or is_shared)
-        and checkout.index(Vocabulary).lacks(kind)
-    ):
-        kinds = checkout.index(OwnDefinitions).kinds(group_of(document.body))
-        message = f"this repository defines no kind `{kind}`; its group has {listed(kinds)}"
-        yield finding("unknown-kind", document.locate(("kind",)), message, certain=False)
+        yield from _misspelt_kind(context, document, own.kinds(group))
 
 
 def _maturity(api_version: str) -> list[str]:

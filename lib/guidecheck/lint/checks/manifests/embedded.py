@@ -41,7 +41,9 @@ def embedded_manifests(context: Context) -> Iterator[Document]:
 
 
 def _is_manifest(value: Any) -> bool:
-    return isinstance(value, dict) and "apiVersion" in value and "kind" in value and any(map(value.get, _BODY_KEYS))
+    """A mapping with a `name` beside its `kind` is a reference, as in Kyverno's `generate`."""
+    has_header = isinstance(value, dict) and "apiVersion" in value and "kind" in value
+    return has_header and ("metadata" in value or "name" not in value) and any(map(value.get, _BODY_KEYS))
 
 
 def _is_pattern(path: FieldPath) -> bool:

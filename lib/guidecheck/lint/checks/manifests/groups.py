@@ -108,7 +108,8 @@ def _check_reference(context: Context, reference: Section) -> Iterator[Finding]:
         message = f"there is no {kind} in `{version}`; it is in {listed(homes)}"
         yield finding("unknown-kind", reference.locate("apiVersion"), message, certain=False)
     is_backend = reference.path[-2:-1] == ("backendRefs",) and reference.document.kind in ("HTTPRoute", "GRPCRoute")
-    if is_backend and kind in ("InferencePool", "ServiceImport") and "group" not in reference.value:
+    # Some controllers find a ServiceImport by its kind alone.
+    if is_backend and kind == "InferencePool" and "group" not in reference.value:
         message = f"this backend has no `group`, so the route looks for the {kind} among Kubernetes' core kinds"
         certain = reference.document.shape == "complete" and not context.is_dated
         yield finding("missing-field", reference.locate("kind"), message, certain=certain)

@@ -138,7 +138,11 @@ def _is_known(document: Document) -> bool:
 
 def _name(context: Context, document: Document) -> Iterator[Finding]:
     name = document.name
-    if context.is_manifest_file and not name and not dig(document.body, "metadata", "generateName"):
+    if (
+        context.is_manifest_file
+        and not (name or context.is_dated)
+        and not dig(document.body, "metadata", "generateName")
+    ):
         yield finding("missing-field", document.where, "this object has no name, so a run leaves it out", certain=False)
     if name and not (_NAME.fullmatch(name) or is_placeholder(name) or _FREELY_NAMED.fullmatch(document.kind)):
         message = f"`{name[:80]}` is not a valid name: use lower-case letters, digits, `-` and `.`"

@@ -11,6 +11,7 @@ from guidecheck.guides import Document
 from guidecheck.lint.checkout import work_of
 from guidecheck.lint.context import Context, Section, sections_of
 from guidecheck.lint.finding import Finding, finding
+from guidecheck.lint.lexicon import words_of
 from guidecheck.lint.schemas.catalog import is_built_in
 from guidecheck.lint.schemas.examples import Agreement, Examples, Way, shape_of_value, way_of
 from guidecheck.lint.schemas.validate import is_placeholder
@@ -91,7 +92,14 @@ def _outliers(section: Section, way: Way, agreement: Agreement, witness: str) ->
         if key in usual:
             (usual_shape, count), *rivals = usual[key].items()
             is_plain = not isinstance(value, str) or not is_placeholder(value)
-            if shape != usual_shape and not rivals and count >= _AGREEING_PAGES and is_plain and value:
+            if (
+                shape != usual_shape
+                and not rivals
+                and count >= _AGREEING_PAGES
+                and is_plain
+                and value
+                and key != "value"
+            ):
                 yield key, f"{shown} is {shape} here, and {usual_shape} on the {count} other pages that have it", False
         elif meant := _key_meant(key, shape, {name: usual[name] for name in usual.keys() - section.value.keys()}):
             yield key, f"no other page has {shown}; did you mean `{meant}`?", True
@@ -106,7 +114,9 @@ def _key_meant(key: str, shape: str, absent: dict[str, dict[str, int]]) -> str |
     if len(key) > 4 and (meant := typo_of(key, names)):
         return meant
     agreed = (name for name in names if absent[name].get(shape, 0) >= _AGREEING_PAGES)
-    return nearest(key, agreed, 0.8) if len(key) > 7 and "." not in key else None
+    # A name that only adds a word to another, as `gatewayRefs` does to `gateways`, is as often a field of its own.
+    alike = (name for name in agreed if len(words_of(name)) == len(words_of(key)))
+    return nearest(key, alike, 0.8) if len(key) > 7 and "." not in key else None
 
 
 def _usual_home(section: Section, key: str, way: Way, agreement: Agreement, witness: str) -> Way | None:
@@ -117,6 +127,8 @@ def _usual_home(section: Section, key: str, way: Way, agreement: Agreement, witn
     homes += ((*way, name) for name in before if isinstance(section.value[name], dict | None))
     for home in homes if key not in _AT_ANY_LEVEL else ():
         count = agreement.fields_under(home, witness).get(key, {}).get(shape_of_value(section.value[key]), 0)
-        if count >= _AGREEING_PAGES:
+        # A step inside a step takes the same fields as the outer one.
+        shared = agreement.fields_under(home, witness).keys() & agreement.fields_under(way, witness).keys()
+        if count >= _AGREEING_PAGES and not shared.difference(_AT_ANY_LEVEL):
             return home
     return None

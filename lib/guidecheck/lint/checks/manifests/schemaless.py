@@ -79,6 +79,10 @@ def _check_usual_parts(section: Section) -> Iterator[Finding]:
         way, value = _USUAL_PARTS[key], section.value[key]
         if not isinstance(value, dict | list) or (key in ("env", "volumeMounts") and not dig_dicts(section.value, key)):
             continue
+        if key == "matchLabels" and (
+            section.path[-2:-1] == ("properties",) or any("key" in each for each in dig_dicts(section.value, key))
+        ):
+            continue  # a schema, or Crossplane's list of sources for labels
         if way[1] == "affinity" and section.path[-1:] not in ((), ("affinity",)):  # a volume's has other fields
             continue
         for issue in check_as_part_of_pod(document, (*section.path, key), *way):

@@ -9,7 +9,7 @@ from guidecheck.kinds import KINDS
 from guidecheck.kinds.references import Reference, reference_at
 from guidecheck.lint.checks.names.inventory import MAX_COMPARED, Inventory
 from guidecheck.lint.checks.names.parts import check_parts, keys_of
-from guidecheck.lint.checks.names.siblings import Folders
+from guidecheck.lint.checks.names.siblings import ObjectsByFolder
 from guidecheck.lint.checks.names.uses import NameUse
 from guidecheck.lint.context import Section, namespace_of
 from guidecheck.lint.finding import Finding, as_warning, finding
@@ -52,7 +52,9 @@ def _check(inventory: Inventory, section: Section, key: str, reference: Referenc
         return
     names = [each for each in inventory.of_kind(kind) if not each.endswith("*")]
     if context.is_manifest_file and context.checkout:
-        names += context.checkout.index(Folders).names_in(Path(context.page.path).absolute().parent, kind.lower())
+        names += context.checkout.index(ObjectsByFolder).names_in(
+            Path(context.page.path).absolute().parent, kind.lower()
+        )
     if name in names or len(names) > MAX_COMPARED or inventory.may_be_made(use):
         return
     others = [each for each in names if (each, kind) != (section.document.name, section.document.kind)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -53,7 +54,7 @@ class Namespaces:
     def check_commands_agree(self) -> Iterator[Finding]:
         """Warns where commands look for one object, which no manifest of the page has, in two namespaces."""
         context = self._context
-        if len(context.kubectl) < 2 or context.is_dated:
+        if len(context.kubectl) < 2 or context.is_dated or context.may_use_other_cluster:
             return
         first: dict[tuple[str, str], NameUse] = {}
         for use in uses_in_commands(context, _MADE_BY_INSTALLERS):
@@ -61,6 +62,8 @@ class Namespaces:
             if use.in_sentence or use.is_optional or is_copied or is_placeholder(use.namespace):
                 continue
             if self._inventory.versions_of(use.kind, use.name) or self._is_wanted_anywhere(use):
+                continue
+            if use.kind == "Pod" and re.search(r"-\d$", use.name):  # each copy of a StatefulSet has one of this name
                 continue
             earlier = first.setdefault((use.kind, use.name), use)
             if (earlier.namespace or "default") != (use.namespace or "default") and not context.may_switch_namespace:

@@ -45,9 +45,10 @@ def _namespace_comes_later(context: Context, sent: list[_Sent]) -> Iterator[Find
 
 def _sent_again(context: Context, sent: list[_Sent]) -> Iterator[Finding]:
     deletions = sorted(command.where.line for command, each in context.kubectl if each.verb in ("delete", "config"))
+    clusters = {command.where: each.flag("context") + each.flag("kubeconfig") for command, each in context.kubectl}
     latest: dict[tuple[str, str, str], _Sent] = {}
     for document, at in sent:
-        key = (document.kind, document.name, str(dig(document.body, "metadata", "namespace") or ""))
+        key = (document.kind, document.name, f"{clusters.get(at, '')}/{namespace_of(document)}")
         before, before_at = latest.get(key, (None, at))
         latest[key] = document, at
         if not before or not document.name or is_placeholder(document.name) or before_at == at:

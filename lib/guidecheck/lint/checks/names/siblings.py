@@ -16,7 +16,7 @@ _KIND = re.compile(r"^kind: (\w+)", re.M)
 _NAME = re.compile(r"""^metadata:\n(?: .*\n)*?  name: ["']?([\w.-]+)""", re.M)
 
 
-class Folders:
+class ObjectsByFolder:
     """The objects that the manifest files of each folder define."""
 
     def __init__(self, checkout: Checkout) -> None:
@@ -39,7 +39,7 @@ def check_against_siblings(inventory: Inventory, use: NameUse) -> Finding | None
     context, file = inventory.context, Path(use.where.path).absolute()
     if not (context.is_manifest_file and context.checkout) or context.is_dated or inventory.may_be_child(use):
         return None
-    names = context.checkout.index(Folders).names_in(file.parent, use.kind.lower())
+    names = context.checkout.index(ObjectsByFolder).names_in(file.parent, use.kind.lower())
     meant = similar_name(use.name, names) if use.name not in names and len(names) <= MAX_COMPARED else None
     if not meant or inventory.is_kustomized(use.name, meant):
         return None

@@ -101,7 +101,8 @@ def _runtime_of_other_scope(inventory: Inventory, use: NameUse) -> Finding | Non
 
 def _workload_for_pod(inventory: Inventory, use: NameUse) -> Finding | None:
     """Catches `kubectl logs NAME`, where NAME is the workload's and not a pod's."""
-    for kind in inventory.kinds if use.kind == "Pod" else ():
+    takes_prefix = use.command is not None and use.command.verb == "describe"
+    for kind in inventory.kinds if use.kind == "Pod" and not takes_prefix else ():
         versions = inventory.versions_of(kind, use.name)
         if versions and record_named(kind).workload and inventory.context.is_fresh(versions[0], use.where):
             message = f"`{use.name}` is a {kind}, and its pods have longer names; select them by label"

@@ -25,7 +25,7 @@ from guidecheck.lint.checks.terms.strangers import check_strangers
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, Section, sections_of
 from guidecheck.lint.finding import Finding, finding
-from guidecheck.lint.schemas.catalog import known_kind, versions_serving
+from guidecheck.lint.schemas.catalog import fields_of_kubernetes, known_kind, versions_serving
 from guidecheck.lint.schemas.definitions import OwnDefinitions
 from guidecheck.lint.schemas.go_structs import GoStructs
 from guidecheck.lint.spelling import nearest, typo_of
@@ -80,7 +80,7 @@ def _check_plain_terms(context: Context, checkout: Checkout, vocabulary: Vocabul
     for word, where in _plain_terms(context, checkout):
         first_uses.setdefault(word, where)
     for word, where in first_uses.items():
-        meant = vocabulary.slip_for(word) if vocabulary.lacks(word) else None
+        meant = vocabulary.slip_for(word) if vocabulary.lacks(word) and word not in fields_of_kubernetes() else None
         if meant and not meant.islower() and not _is_other_number(word, meant):
             yield _report(vocabulary, word, where, meant)
 
@@ -188,7 +188,9 @@ def _check_own_kinds(context: Context, checkout: Checkout, vocabulary: Vocabular
     for section in (section for document in own for section in sections_of(document)):
         yield from check_durations(section, checkout.index(GoStructs))
     custom = [each for each in own if not known_kind(str(each.body.get("apiVersion")), each.kind)]
-    undefined = [each for each in custom if not _is_defined(checkout, each.kind)]
+    # Only a kind that the Go sources declare is this repository's. A sister project may use the same domain.
+    declared = (each for each in custom if checkout.index(GoStructs).has(each.kind))
+    undefined = [each for each in declared if not _is_defined(checkout, each.kind)]
     for document in (*undefined, *context.page.snippets) if undefined else ():
         for section in sections_of(document):
             if not any(step in (*_FREE_FORM, "labels", "annotations", "status") for step in section.path):

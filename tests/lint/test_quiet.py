@@ -1,0 +1,89 @@
+"""Pages that are right, though they look like mistakes. Lint says nothing at all about them."""
+
+from pathlib import Path
+
+import pytest
+
+from guidecheck.lint import LintSettings, lint_paths
+from guides.docs_tree import bash, config_map, fence, heredoc
+
+JOB = """apiVersion: batch/v1
+kind: Job
+metadata: {name: train}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: busybox}]}}}
+"""
+DEFINITION = """apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: databases.db.example}
+spec:
+  group: db.example
+  names:
+    kind: Database
+  versions:
+  - name: v1beta1
+    schema: {openAPIV3Schema: {type: object}}
+"""
+
+
+def custom(kind, rest="", version="db.example/v1"):
+    return fence("yaml", f"apiVersion: {version}\nkind: {kind}\nmetadata: {{name: a}}\n{rest}")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        bash("az aks nodepool add \\\n  # highlight-next-line\n  --gpu-driver none"),
+        bash("kubectl create configmap settings --from-file /PATH/TO/YOUR/settings.py"),
+        heredoc(JOB) + bash("kubectl describe pod train"),
+        fence("cue", '"part": {\n  output: {\n    apiVersion: "apps/v1"\n    kind: "Deployment"\n  }\n}'),
+        custom("Policy", "spec:\n  generate: {apiVersion: v1, kind: ConfigMap, name: b, data: {data: {a: b}}}"),
+        custom("Source", "spec:\n  selector:\n    matchLabels: [{key: a, type: Value}]"),
+        fence("yaml", "apiVersion: scaffolder.backstage.io/v1beta3\nkind: Template\nmetadata: {name: a, title: A}"),
+        bash("kubectl --context one create namespace lab\nkubectl --context two create namespace lab"),
+        bash("kubectl exec -n source kafka-0 -- ls\nkubectl exec -n target kafka-0 -- ls"),
+        bash("define pull\n\toras pull $(IMAGE_NAME)\nendef"),
+        bash("export NAMESPACE=lab\n" + "kubectl get pods -n {NAMESPACE}\n" * 3),
+        fence("python", "pipeline.add_stage(1)"),
+        fence("yaml", "# One way\nversion: 1\nservices: a\n\n# With a key\nversion: 1\nservices: b"),
+    ],
+)
+def test_nothing_is_reported(docs, page):
+    assert docs.lint(page) == []
+
+
+def test_a_secret_may_be_made_from_a_binary_file(docs):
+    (docs.write("docs/store.jks", "")).write_bytes(b"0\x82\0\0\x01")
+    page = bash("kubectl create secret generic store --from-file=./store.jks")
+    assert docs.lint(page) == []
+    assert not docs.read(page).problems
+
+
+def test_a_copied_definition_may_be_older_than_the_page(docs):
+    docs.write("api/v1/doc.go", "// +groupName=other.example\n")
+    docs.write("config/database.yaml", DEFINITION)
+    docs.assert_reports(custom("Database", version="db.example/«v1alpha1¦v1»"), "warning unknown-kind defines no")
+
+
+def test_a_composite_definition_is_no_list_of_kinds(docs):
+    docs.write("apis/database.yaml", DEFINITION.replace("Custom", "Composite").replace(": Database", ": XDatabase"))
+    assert docs.lint(custom("Database")) == []
+
+
+def test_a_link_to_another_repository_tells_where_a_target_is(docs):
+    docs.write("Makefile", "build-image:\n\ttrue\n")
+    link = "See [its Makefile](https://github.com/other/tool/blob/main/Makefile).\n\n"
+    assert [found.severity for found in docs.lint(bash("make build-images"))] == ["error"]
+    assert [found.severity for found in docs.lint(link + bash("make build-images"))] == ["warning"]
+
+
+def test_keywords_after_a_class_are_that_classes(docs):
+    docs.write("runner/__init__.py", "def configure(target, **values):\n    value2 = 1\n")
+    code = "import runner\nfrom other import Model\nrunner.configure(«¦Model, »value_2=1)"
+    docs.assert_reports(fence("python", code), "warning python-name has no `value_2`")
+
+
+@pytest.mark.parametrize("name", ["tests/snapshots/a.yaml", "cmd/helmify/a.yaml"])
+def test_generated_files_are_passed_over(docs, name):
+    docs.write(name, config_map(value="1"))
+    docs.write("docs/a.yaml", config_map(value="1"))
+    assert [found.path for found in lint_paths([Path(".")], LintSettings())] == ["docs/a.yaml"]
