@@ -59,6 +59,10 @@ def test_a_slip_in_a_command(docs, command, message):
         ),
         (bash("FROM ubuntu\nRUN apt-get update«¦ \\»\n  && apt-get clean"), "warning shell-syntax no instruction"),
         (fence("python", "import os\nos.«mkdirs¦makedirs»('a')"), "warning python-name `os` has no `mkdirs`"),
+        (
+            fence("yaml", "apiVersion: db.example«¦/v1»\nkind: Database\nmetadata: {name: a}\nspec: {}"),
+            "warning unknown-kind is no API version",
+        ),
         (fence("toml", '[tool]\nhome = "$HOME/a«¦"»'), "warning toml-parse is not TOML"),
         (fence("yaml", "cache:\n  enabled: «ture¦true»"), "warning misspelling did you mean `true`?"),
         (fence("yaml", "endpoints:\n- port: web\n«-¦ » interval: 1s"), "warning missing-field dash before `interval`"),

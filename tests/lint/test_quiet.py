@@ -44,6 +44,10 @@ def custom(kind, rest="", version="db.example/v1"):
         bash("define pull\n\toras pull $(IMAGE_NAME)\nendef"),
         bash("export NAMESPACE=lab\n" + "kubectl get pods -n {NAMESPACE}\n" * 3),
         fence("python", "pipeline.add_stage(1)"),
+        fence("python", "import os\nstages = [stage1, stage2, stage3]\nprint(os.sep, AnotherStage())"),
+        bash("tool login certificate certificate certificate\ntool login <certifcate>"),
+        heredoc("apiVersion: v1\nkind: Secret\nmetadata: {name: scrape-configs}\n")
+        + custom("Agent", "spec: {imagePullSecrets: [{name: registry-login}]}"),
         fence("yaml", "# One way\nversion: 1\nservices: a\n\n# With a key\nversion: 1\nservices: b"),
     ],
 )

@@ -13,7 +13,8 @@ FILES = {
     "recipes/small/run.sh": "export bucket_upload_account=a\n",
     "recipes/small/tiny_job.yaml": config_map(),
     "infra/main.tf": 'variable "gpu_pool_size" {}\n',
-    "api/types.go": 'type Shelf struct {\n\tK metav1.Duration `json:"keepFor"`\n\tA string `json:"shelfRetainPolicy"`\n}',
+    "api/types.go": 'type Shelf struct {\n\tK metav1.Duration `json:"keepFor"`\n'
+    '\tA string `json:"shelfRetainPolicy"`\n}',
 }
 SCALER = "apiVersion: keda.sh/v1alpha1\nkind: ScaledObject\nmetadata: {name: a}\nspec:\n  scaleTargetRef: {name: b}\n"
 SHELF = "apiVersion: handbook.acme.io/v1\nkind: Shelf\nmetadata:\n  name: oak-tall\nspec:\n"

@@ -33,7 +33,7 @@ _NOT_TODAYS_API = re.compile(
     r"|[/_-](?:enhancements?|proposal|roadmap|design|plan)\.md$"
     # A fixture may be for an old release or wrong on purpose, a scaffolded patch may never be used,
     # and another project's files are about that project.
-    r"|(?:^|/)(?:tests?|e2e)/(?!(?:.*/)?readme\.md$)|(?:^|/)(?:fixtures?|test[-_]?cases|crd/patches|third[-_]?party|vendor[\w-]*)/"
+    r"|(?:^|/)(?:tests?|e2e)/(?!(?:.*/)?readme\.md$)|(?:^|/)(?:fixtures?|test[-_]?cases|crd/patches|config/certmanager|third[-_]?party|vendor[\w-]*)/"
     r"|config/.*patch\.yaml$|cainjection\w*\.yaml$"
     r"|(?:^|[/_-])(?:invalid|deprecated|before[_-]v?\d|(?:bad|broken|incorrect|error)[_.-][^/]*ya?ml$)"
     r"|\.(?:jinja2?|j2)\.|_templates/|/templates/[^/]*_template\.ya?ml$",

@@ -28,7 +28,7 @@ _ASKS_IF_DEFINED = re.compile(r"""["'](\w+)["'] (?:not )?in (?:dir|locals|vars)\
 _TRIES_NAME = re.compile(r"try:\n +(?:del )?([a-z]\w*)\b.*\n *except(?: Exception)?:")
 _LEAVES_OUT = re.compile(r"^[ \t]*(?:#\s*)?\.\.\.|\(\.\.\.\)", re.M)
 _LEAVES_TO_READER = re.compile(r"(?i)\b___+\b|#.*(?:your (?:code|solution|answer)|\bexercise\b|fill in)")
-_STAND_IN = re.compile(r"(?i:my|your|some|custom|foo)|[A-Z_\d]+$")
+_STAND_IN = re.compile(r"(?i:my|your|some|another|custom|foo)|[A-Z_\d]+$")
 _FEW_NAMES = 2
 _MAX_GUESSES = 50  # each costs a pass over the code
 
@@ -106,7 +106,7 @@ def _in_fences(fences: list[Text]) -> Iterator[Finding]:
             if spare := _spare_for(each):
                 yield _report(replace(each, likely=spare), certain=False)
         elif _IMPORT.search(code):
-            if counts[code] > _FEW_NAMES or code[:1].isspace():
+            if (counts[code] > _FEW_NAMES and each.name not in sys.stdlib_module_names) or code[:1].isspace():
                 continue  # a piece of a larger program
             # A page that takes several values from nowhere leaves them to its reader.
             if len(undefined) == 1 or _is_import(each) or each.name[0].isupper() or _has_relative(each):
@@ -238,7 +238,7 @@ def _spans(statement: ast.stmt, line: int) -> bool:
 
 def _typo_for(name: str, unused: set[str]) -> str | None:
     """The unused name that was meant. A class and its instance, or a list and its item, differ on purpose."""
-    comparable = (each for each in unused if each[0] == name[0] and each.rstrip("s") != name.rstrip("s"))
+    comparable = (each for each in unused if each[0] == name[0] and each.rstrip("s123") != name.rstrip("s123"))
     return typo_of(name, comparable) if len(name) > 4 else None
 
 

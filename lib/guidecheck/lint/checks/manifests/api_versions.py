@@ -62,7 +62,7 @@ def _lost_group(context: Context, document: Document) -> Iterator[Finding]:
     """Warns of a custom kind with a bare version, which is one of Kubernetes' core group."""
     api_version, kind = document.body["apiVersion"], document.body["kind"]
     is_object = document.name and "spec" in document.body and not is_placeholder(kind)
-    if is_object and "/" not in api_version and kind not in _ONCE_IN_CORE and not context.is_dated:
+    if is_object and api_version.isalnum() and kind not in _ONCE_IN_CORE and not context.is_dated:
         message = f"Kubernetes has no {kind} in `{api_version}`; put the kind's API group before the version"
         yield finding("unknown-kind", document.locate(("apiVersion",)), message, certain=False)
 

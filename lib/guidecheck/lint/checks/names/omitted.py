@@ -39,7 +39,7 @@ def check_omitted_namespace(context: Context) -> Iterator[Finding]:
         before = [name for other, name in given if other.where < command.where]
         around = {*before[-2:], *[name for other, name in given if other.where > command.where][:1]}
         is_agreed = len(around) == 1 and sum(name in around for _, name in given) >= _AGREEING_COMMANDS
-        if before and is_agreed and before[-1] != "default":
+        if before and is_agreed and before[-1] not in ("default", "kube-system"):
             message = f"the commands around this one use the namespace `{before[-1]}`, and it names none"
             yield finding("undefined-name", command.where, message, certain=False)
 

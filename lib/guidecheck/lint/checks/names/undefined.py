@@ -208,9 +208,11 @@ def _in_manifest(inventory: Inventory, use: NameUse) -> Finding | None:
         return None
     are_all_unused = use.kind in _MADE_FOR_USE and len(unused) == len(created)
     is_meant = are_all_unused or (len(unused) == 1 and _is_made_for(inventory, created[unused[0]], use))
-    is_meant = is_meant and use.section is not None and use.section.document.kind in KINDS
+    is_in_known_kind = use.section is not None and use.section.document.kind in KINDS
+    is_meant = is_meant and is_in_known_kind
     certain = is_meant and are_both_complete(unused[0]) and not context.is_manifest_file
     is_only_one = len(unused) == 1 and use.kind in _MOSTLY_MADE_FOR_USE and not context.is_manifest_file
+    is_only_one = is_only_one and is_in_known_kind  # a custom kind's page shows many Secrets that its reader brings
     return _mismatch(inventory, use, unused, certain=certain) if is_meant or are_all_unused or is_only_one else None
 
 

@@ -18,7 +18,9 @@ from guidecheck.lint.spelling import suggesting, typo_of
 
 _WORD = re.compile(r"[a-z]{5,30}")
 _NAME = re.compile(r"[a-zA-Z][\w-]{3,80}")
-_TEXT_OR_DATA = re.compile(r"""[a-zA-Z0-9+]{40,}| (?:#|//).*|"\w+ [^"\n]*"|'\w+ [^'\n]*'|: \w+ \w+ \w.*""")
+_TEXT_OR_DATA = re.compile(
+    r"""[a-zA-Z0-9+]{40,}|<[\w-]+>|\bpushd\b| (?:#|//).*|"\w+ [^"\n]*"|'\w+ [^'\n]*'|: \w+ \w+ \w.*"""
+)
 _JOINED_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9]+(?:[-_][a-zA-Z0-9]+)+|[a-z]+(?:[A-Z][a-z]*)+")
 _WELL_KNOWN = {name.lower(): name for name in ("DataFrame", "DataLoader", "ABCMeta")}
 _CLASS = re.compile(r"(?:\b(?:pd|pandas|data|abc)\.|metaclass=)([A-Z]\w+)")
