@@ -44,6 +44,13 @@ def custom(kind, rest="", version="db.example/v1"):
         bash("define pull\n\toras pull $(IMAGE_NAME)\nendef"),
         bash("export NAMESPACE=lab\n" + "kubectl get pods -n {NAMESPACE}\n" * 3),
         fence("python", "pipeline.add_stage(1)"),
+        bash("git clone ssh://git@github.com/other/tool.git"),
+        fence("yaml", '  "data-path": "./data",\n  "split": "9,1",'),
+        fence("yaml", config_map("secretName")),
+        bash("python -m venv venv\nuv venv --seed\nsource .venv/bin/activate"),
+        custom("Cluster", "spec: {}", version="db.example/v1-5-0"),
+        heredoc(config_map(), "cat > sealed-secret.yaml <<EOF")
+        + bash("kubeseal -w mysealedsecret.yaml\nkubectl create -f mysealedsecret.yaml"),
         fence("python", "import os\nstages = [stage1, stage2, stage3]\nprint(os.sep, AnotherStage())"),
         bash("tool login certificate certificate certificate\ntool login <certifcate>"),
         heredoc("apiVersion: v1\nkind: Secret\nmetadata: {name: scrape-configs}\n")
@@ -86,8 +93,41 @@ def test_keywords_after_a_class_are_that_classes(docs):
     docs.assert_reports(fence("python", code), "warning python-name has no `value_2`")
 
 
-@pytest.mark.parametrize("name", ["tests/snapshots/a.yaml", "cmd/helmify/a.yaml"])
+@pytest.mark.parametrize("name", ["tests/snapshots/a.yaml", "cmd/helmify/a.yaml", "config/crd/patches/a.yaml"])
 def test_generated_files_are_passed_over(docs, name):
     docs.write(name, config_map(value="1"))
     docs.write("docs/a.yaml", config_map(value="1"))
     assert [found.path for found in lint_paths([Path(".")], LintSettings())] == ["docs/a.yaml"]
+
+
+def test_a_folder_in_a_namespace_package_is_not_the_package_of_its_name(docs):
+    docs.write("optimum/exporters/openvino/__init__.py", "from ..base import Exporter\ndef export(): ...\n")
+    docs.write("src/own/__init__.py", "def export(): ...\n")
+    docs.assert_reports(fence("python", "from «own¦openvino» import Core"), "error python-name has no `Core`")
+
+
+def test_a_class_from_nowhere_is_an_error_only_beside_an_idle_import(docs):
+    code = "from tool import Manager{}\nManager().add(MetricsCallback())"
+    assert [found.severity for found in docs.lint(fence("python", code.format("")))] == ["warning"]
+    assert [found.severity for found in docs.lint(fence("python", code.format(", Timer")))] == ["error"]
+
+
+def test_snippets_lie_where_inherited_settings_say(docs):
+    docs.write("mkdocs.yml", "INHERIT: base.yml\n")
+    docs.write("base.yml", "markdown_extensions:\n  pymdownx.snippets:\n    base_path:\n      - fragments\n")
+    docs.write("fragments/setting.txt", "a\n")
+    docs.assert_reports('--8<-- "«other¦setting».txt"\n', "error broken-include other.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "severity"),
+    [
+        ("npeps/a.md", "warning"),
+        ("docs/okep-5085-api.md", "warning"),
+        ("e2e-tests/a.md", "warning"),
+        ("docs/steps/step-01.md", "error"),
+        ("deps/a.md", "error"),
+    ],
+)
+def test_which_paths_need_not_be_current(docs, name, severity):
+    assert [found.severity for found in docs.lint(fence("yaml", config_map() + "spec: {}"), name)] == [severity]

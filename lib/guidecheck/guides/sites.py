@@ -49,8 +49,10 @@ def find_include(repository: Repository, folder: Path, target: str, including: s
 
 
 def _snippet_folders(repository: Repository, folder: Path) -> list[str]:
-    """Return the folders that an `mkdocs.yml` in the folder gives as the `base_path` of its snippets."""
+    """Return the folders that the folder's `mkdocs.yml`, or the file that it inherits, gives as a `base_path`."""
     settings = _text_of_first(repository, [folder / "mkdocs.yml", folder / "mkdocs.yaml"])
+    if inherited := re.search(r"""(?m)^INHERIT: *["']?([\w./-]+)""", settings):
+        settings += "\n" + _text_of_first(repository, [folder / inherited[1]])
     listed = re.findall(r"(?m)^ +base_path:(.*(?:\n +- [^:\n]*$)*)", settings)
     return [path for value in listed for path in re.findall(r"[\w.][\w./-]*", re.sub("#.*", "", value))]
 

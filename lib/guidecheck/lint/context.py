@@ -20,25 +20,12 @@ from guidecheck.guides.text import Text
 from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.editor import Editor
 from guidecheck.lint.finding import Finding, as_warning
+from guidecheck.lint.genres import need_not_be_current
 from guidecheck.lint.schemas.validate import is_placeholder
 from guidecheck.lint.settings import LintSettings
 from guidecheck.objects import FieldPath, Obj, dig
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
-_NOT_TODAYS_API = re.compile(
-    r"(?:^|/)(?:[kot]eps?|geps|[\w-]*proposals?|designs?|plans?|specs/\d+-[\w-]+|enhancements|rfcs?|adrs?|decisions"
-    r"|changelogs?|blogs?|_posts|releases?|release[-_]?notes[\w.-]*"
-    r"|archived?(?:[-_]docs)?|archetypes|[\w-]*(?:legacy|(?<![a-z])old|versioned)[-_]docs|v\d+[.-]\d[\w.-]*"
-    r"|\d{2,4}-\d\d-\d{2,4}[\w-]*)(?:/|\.(?:mdx?|rst)$)"
-    r"|[/_-](?:enhancements?|proposal|roadmap|design|plan)\.md$"
-    # A fixture may be for an old release or wrong on purpose, a scaffolded patch may never be used,
-    # and another project's files are about that project.
-    r"|(?:^|/)(?:tests?|e2e)/(?!(?:.*/)?readme\.md$)|(?:^|/)(?:fixtures?|test[-_]?cases|crd/patches|config/certmanager|third[-_]?party|vendor[\w-]*)/"
-    r"|config/.*patch\.yaml$|cainjection\w*\.yaml$"
-    r"|(?:^|[/_-])(?:invalid|deprecated|before[_-]v?\d|(?:bad|broken|incorrect|error)[_.-][^/]*ya?ml$)"
-    r"|\.(?:jinja2?|j2)\.|_templates/|/templates/[^/]*_template\.ya?ml$",
-    re.I,
-)
 
 _INSTALLER = re.compile(
     r"helm|make|terraform|python|bash |sh |\S+\.sh\b|\./|kustomize|skaffold|\w+ctl (?:install|run)|arena|kn "
@@ -190,7 +177,7 @@ class Context:
 
     def is_dated_file(self, path: str) -> bool:
         root = str(self.page.repository.root) if self.page.repository else ""
-        return bool(_NOT_TODAYS_API.search(path.removeprefix(root)))
+        return need_not_be_current(path.removeprefix(root))
 
     @cached_property
     def block_starts(self) -> list[int]:

@@ -39,6 +39,7 @@ from guidecheck.lint.checks.terms.misspelt import check_spelling
 from guidecheck.lint.checks.terms.unknown import check_terms
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import RULES, Edit, Finding, as_warning, finding
+from guidecheck.lint.genres import is_scaffold
 from guidecheck.lint.guesses import with_guesses
 from guidecheck.lint.intent import is_on_purpose
 from guidecheck.lint.parallel import processes_for, spread
@@ -224,6 +225,8 @@ def _is_wanted(path: Path) -> bool:
 
 def _is_example(path: Path) -> bool:
     """Whether the file is a manifest that someone wrote, and not settings, data or generated definitions."""
+    if is_scaffold(path.as_posix()):
+        return False
     try:
         content = read_text(path).content
     except GuideError:

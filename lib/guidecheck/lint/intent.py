@@ -23,7 +23,7 @@ _CALLS_IT_OLD = re.compile(r"(?i)#.*\b(?:deprecated|no longer|removed in)\b")
 _INTRODUCES_MISTAKE = re.compile(
     r"(?i)\b(?:invalid|incorrect|malformed|misspel\w+|unknown field|anti-?pattern|common mistakes?|a typo"
     r"|(?:will|would|should) (?:fail|not work|be (?:rejected|denied|refused))|(?:does not|doesn't|won't) work"
-    r"|(?:causes?|results? in|produces?|triggers?) an? (?:\w+ )?error|pseudo-?code|conceptual(?:ly)?|hypothetical)\b"
+    r"|(?:causes?|results? in|produces?|triggers?) an? (?:\w+ )?error|pseudo[- ]?code|conceptual(?:ly)?|hypothetical)\b"
     r"|\u274c"
 )
 _INTRODUCES_REMEDY = re.compile(
@@ -91,7 +91,7 @@ def _sends_to_other_project(context: Context, rows: list[str], start: int) -> bo
 
 def _is_migration(found: Finding) -> bool:
     """Whether the page is a guide to migrating, which shows the old API beside the new. A typo is in neither."""
-    return bool(re.search(r"(?i)(?:^|/)[\w-]*migrat[\w-]*\.\w+$", found.path)) and not found.edits
+    return bool(re.search(r"(?i)(?:^|/)[\w-]*migrat[\w-]*(?:/[^/]+)?\.\w+$", found.path)) and not found.edits
 
 
 def _lead_in(rows: list[str], start: int) -> list[str]:

@@ -48,7 +48,7 @@ _ON_ITS_LINE = {
     "python-syntax": _any_of(r"^\s*\w+: [\w.\[\], ]+ = \S+\)?,?$"),  # a signature's parameter
     "broken-include": _any_of(r"path[/_-]to[/_-]"),
     "shell-syntax": _any_of(
-        r"<<[\w-]+(?: [\w-]+)*>", r"\[[A-Z][A-Z' ]+\]", r"^\s*\+-{3}|^\s*\| .* \| .* \|"
+        r"<<[\w-]+(?: [\w-]+)*>", r"\[[A-Z][A-Z' ]+\]|=\[[A-Za-z]+ [\w' ]+\]", r"^\s*\+-{3}|^\s*\| .* \| .* \|"
     ),  # a stand-in, or a table
 }
 # The same for the line above.

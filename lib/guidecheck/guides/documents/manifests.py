@@ -29,6 +29,7 @@ from guidecheck.objects import FieldPath, dig
 
 _YAML_ROW = re.compile(r"""\s*(?:#|-(?:\s|$)|["']?[\w./-]+["']?:(?:\s|$))""")
 _KUBERNETES_KEY = re.compile(r"^[ -]*(?:spec|metadata|containers|resources|env|volumes|template):", re.M)
+_JSON_MEMBER = re.compile(r'\s*"[\w-]+": [^\n]*[,{\[]$', re.M)  # of settings that are written in braces
 _NAME = re.compile(r"[a-z0-9-]+")
 # A comment with one of these starts a variant, or another file.
 _ALTERNATIVE = re.compile(
@@ -114,7 +115,7 @@ class ManifestReader:
                 self._report_in_excerpt(text)
         elif use.creates or looks_like_manifest(text.content):
             self._reading.fail("yaml-parse", error, self._edits_for(error))
-        elif error.where:
+        elif error.where and not _JSON_MEMBER.match(text.content):
             rows = [row for row in text.content.split("\n") if row.strip()]
             share = sum(bool(_YAML_ROW.match(row)) for row in rows) / len(rows)
             indents = [len(row) - len(row.lstrip(" ")) for row in rows if not row.lstrip().startswith("#")]

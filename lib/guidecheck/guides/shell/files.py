@@ -24,6 +24,7 @@ _PLAIN_PATH = re.compile(r"[\w./-]+")
 # `$REPO_ROOT/`, `$(pwd)/` and the like, which the page leaves to the reader's shell.
 _CHECKOUT = re.compile(r"(?:^|/)\$[{(]?(?!HOME\b)[^/$]{0,60}?(?i:root|repo|pwd|dir|home|toplevel)[^/]{0,60}/")
 _MAY_WRITE_FILES = re.compile(r"\.{0,2}/.*|.*\.(?:sh|py)|(?:ba)?sh|source|\.|python[\d.]*|make|terraform|tar|unzip")
+_ONLY_READ = ("kubectl", "oc", "helm", "cat", "sed", "envsubst")
 _MAX_COMPARED = 200
 _LONGEST_FOLDER = 512
 
@@ -213,7 +214,10 @@ class Files:
             self._missing[posixpath.basename(name)] = replace(missing, name=self._key(name))
 
     def report_slip(self, name: str, where: Location) -> bool:
+        others = (each for each in self._reading.commands if each.where < where and each.words[0] not in _ONLY_READ)
         meant = self._meant_by(name) if _PLAIN_PATH.fullmatch(name) else None
+        if meant and any(name in each.words for each in others):  # that program may have made it
+            return False
         if meant:
             message = f"there is no file `{name}`; did you mean `{meant}`?"
             is_slip = abs(len(meant) - len(posixpath.basename(name))) < 3  # a word more may make another file's name

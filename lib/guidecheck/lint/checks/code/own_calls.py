@@ -15,7 +15,8 @@ from guidecheck.lint.spelling import listed, nearest
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = _Function | ast.ClassDef
-HAS_UNSEEN_NAMES = re.compile(r"import \*|__getattr__|globals\(\)|sys\.modules|extend_path|setattr|Lazy")
+HAS_UNSEEN_NAMES = re.compile(r"import \*|__getattr__|globals\(\)|sys\.modules|extend_path|setattr|Lazy|\(__name__,")
+_FILES_SAMPLED = 5
 _PLAIN_DECORATORS = ("staticmethod", "classmethod")  # any other may change what a function takes
 
 
@@ -62,7 +63,17 @@ def files_of_module(checkout: Checkout, module: str) -> list[Path]:
     path = module.replace(".", "/")
     files = [*checkout.ending_in(f"{path}/__init__.py"), *(checkout.ending_in(f"{path}.py") if "/" in path else ())]
     tops = {file: file.parents[path.count("/") + (file.name == "__init__.py")] for file in files}
-    return [file for file, top in tops.items() if not (top / "__init__.py").exists()]
+    return [file for file, top in tops.items() if not _is_package(checkout, top, path.partition("/")[0])]
+
+
+def _is_package(checkout: Checkout, folder: Path, child: str) -> bool:
+    """A namespace package has no `__init__.py`, but its child's own code imports through it."""
+    if (folder / "__init__.py").exists():
+        return True
+    through_it = re.compile(rf"(?m)^from (?:\.\.|[\w.]+\.{re.escape(folder.name)}\.{re.escape(child)}\b)")
+    return any(
+        through_it.search(checkout.read(file)) for file in sorted((folder / child).glob("*.py"))[:_FILES_SAMPLED]
+    )
 
 
 def check_calls(checkout: Checkout, pieces: list[Text]) -> Iterator[Finding]:

@@ -110,8 +110,9 @@ def _in_fences(fences: list[Text]) -> Iterator[Finding]:
                 continue  # a piece of a larger program
             # A page that takes several values from nowhere leaves them to its reader.
             if len(undefined) == 1 or _is_import(each) or each.name[0].isupper() or _has_relative(each):
-                is_base = re.search(rf"(?m)^ *class \w+\({each.name}\b", code)  # a class that is shown for reference
-                yield _report(each, certain=code not in excerpts and not (is_base or _LEAVES_OUT.search(code)))
+                # A class from nowhere is mostly a stand-in.
+                is_stand_in = each.name[0].isupper() and not _has_idle_import(each)
+                yield _report(each, certain=code not in excerpts and not (is_stand_in or _LEAVES_OUT.search(code)))
 
 
 def _imported_elsewhere(fences: list[Text]) -> Iterator[Finding]:
@@ -137,6 +138,13 @@ def _imported_elsewhere(fences: list[Text]) -> Iterator[Finding]:
                 yield finding("python-name", fence.where(node.lineno - 1), message, certain=False)
         defined |= bound
         earlier_imports |= own_imports
+
+
+def _has_idle_import(undefined: _Undefined) -> bool:
+    """Whether the fence imports, and never uses, another class or a module that the name is called after."""
+    tree = parse_leniently(undefined.piece.content)
+    idle = _imported_by(tree) - _bound_and_read(tree)[1] if tree else ()
+    return any(name[0].isupper() or name in undefined.name.lower() for name in idle)
 
 
 def _imported_by(tree: ast.AST) -> set[str]:

@@ -135,4 +135,5 @@ def _is_explained(context: Context, name: str, lines: list[tuple[Command, str]])
     is_in_repository = context.checkout is not None and bool(context.checkout.named(posixpath.basename(name)))
     is_written = re.search(rf"(?:> ?|\btee | -[oO] |\bpull |\b(?:mv|cp) \S+ )\S*{re.escape(name)}", context.source)
     is_built = any(name in line and " build " in line for _, line in lines)
+    is_built = is_built or (name == ".venv" and "uv " in context.source)  # uv's default
     return is_in_repository or bool(is_written) or is_built or context.mentions(name)

@@ -22,7 +22,7 @@ _SLIPS = {
         "a release is a tag; write `refs/tags` for `refs/heads`"
     ),
     r"git clone(?: -\S+)*$": "`git clone` needs a repository",
-    r"git \w+ .*\bgit@[\w.-]+/": "an address for SSH has `:` after its host",
+    r"git \w+ (?:.* )?git@[\w.-]+/": "an address for SSH has `:` after its host",
     rf"{_PIP} (?:.* )?-e -": "`-e` takes the next word for its folder, so put the other flags first",
     rf"{_PIP} (?:.* )?-e \[": "the extras need the project's folder before them, as in `.[dev]`",
     rf"{_PIP} (?:-U |--upgrade )?(?:\S+/)?requirements[\w-]*\.txt": "a file of requirements needs `-r` before it",

@@ -22,6 +22,7 @@ from guidecheck.lint.spelling import case_slip, listed, nearest
 from guidecheck.objects import Obj, dig, dig_dicts, group_of
 
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?")
+_STANDS_FOR_NAME = re.compile(r"\*|[a-z]+Name")  # `*` is in a patch that has a target
 _FREELY_NAMED = re.compile(r".*Role(?:Binding)?|CertificateSigningRequest|.*Review|CSIDriver|IPAddress|.*Token.*")
 # Kubernetes' OpenAPI document leaves its enums out.
 _CHOICES = {
@@ -138,13 +139,11 @@ def _is_known(document: Document) -> bool:
 
 def _name(context: Context, document: Document) -> Iterator[Finding]:
     name = document.name
-    if (
-        context.is_manifest_file
-        and not (name or context.is_dated)
-        and not dig(document.body, "metadata", "generateName")
-    ):
+    is_nameless = not (name or dig(document.body, "metadata", "generateName"))
+    if is_nameless and context.is_manifest_file and not context.is_dated:
         yield finding("missing-field", document.where, "this object has no name, so a run leaves it out", certain=False)
-    if name and not (_NAME.fullmatch(name) or is_placeholder(name) or _FREELY_NAMED.fullmatch(document.kind)):
+    is_stand_in = _STANDS_FOR_NAME.fullmatch(name) or is_placeholder(name)
+    if name and not (_NAME.fullmatch(name) or is_stand_in or _FREELY_NAMED.fullmatch(document.kind)):
         message = f"`{name[:80]}` is not a valid name: use lower-case letters, digits, `-` and `.`"
         certain = document.shape == "complete" and not context.is_dated and not re.search(r"[A-Z]{2}|\s", name)
         yield finding("invalid-value", document.locate(("metadata", "name")), message, certain=certain)

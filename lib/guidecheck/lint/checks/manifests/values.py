@@ -13,7 +13,7 @@ from guidecheck.lint.schemas.catalog import is_built_in, known_kind
 from guidecheck.lint.schemas.validate import is_placeholder
 from guidecheck.objects import FieldPath, dig, dig_dicts, group_of
 
-_API_VERSION = re.compile(r"(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?/)?v\w+")
+_API_VERSION = re.compile(r"(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?/)?v[\w-]+")
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _STANDS_FOR_SECRET = re.compile(r"(?i)base.?64|encoded|redacted|xxx|replace|your|\*|^[A-Z_=]+$")
 _WRONG_IN_IMAGE = {
