@@ -62,11 +62,11 @@ def test_nothing_is_reported(docs, page):
     assert docs.lint(page) == []
 
 
-def test_a_secret_may_be_made_from_a_binary_file(docs):
+def test_a_binary_file_is_no_mistake_but_a_run_never_sends_it_empty(docs):
     (docs.write("docs/store.jks", "")).write_bytes(b"0\x82\0\0\x01")
     page = bash("kubectl create secret generic store --from-file=./store.jks")
     assert docs.lint(page) == []
-    assert not docs.read(page).problems
+    assert [problem.message for problem in docs.read(page).problems] == ["is a binary file, which a run cannot send"]
 
 
 def test_a_copied_definition_may_be_older_than_the_page(docs):

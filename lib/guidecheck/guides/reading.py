@@ -13,7 +13,7 @@ from guidecheck.guides.directives import STEP_KEYS, Directive, parse_directives
 from guidecheck.guides.documents.placeholders import Slots
 from guidecheck.guides.limits import MAX_ACTIONS, MAX_EXPANDED_CHARS, MAX_STEPS, LimitExceeded
 from guidecheck.guides.model import Command, Document, Link, Listing, Remark, Script, Suppression
-from guidecheck.guides.repository import TEXT_SUFFIXES, NotText, Repository, read_text, shown_path
+from guidecheck.guides.repository import TEXT_SUFFIXES, NotText, Repository, read_text
 from guidecheck.guides.text import Text
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
@@ -189,7 +189,8 @@ class PageReading:
             text = read_text(path)
         except GuideError as error:
             if isinstance(error, NotText) and not path.name.lower().endswith(TEXT_SUFFIXES):
-                return Text.of_file(shown_path(path), "")  # a key store or an archive, which a command takes as it is
+                fix = "put `guidecheck: skip` before the block that uses it"
+                error = GuideError("is a binary file, which a run cannot send", where=error.where, fix=fix)
             self.fail("limit" if isinstance(error, LimitExceeded) else "unreadable", error)
             return None
         self.spend(text.where(), len(text.content), steps=1)
