@@ -53,6 +53,15 @@ def pod(name="worker", script="echo hi", extra=""):
     )
 
 
+def definition(group, kind, schema, version="v1"):
+    """A CustomResourceDefinition. `schema` is YAML on one line."""
+    return (
+        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n"
+        f"metadata: {{name: {kind.lower()}s.{group}}}\nspec:\n  group: {group}\n  names: {{kind: {kind}}}\n"
+        f"  versions:\n  - name: {version}\n    schema: {{openAPIV3Schema: {schema}}}\n"
+    )
+
+
 def notebook(*cells, language="python"):
     """A cell that starts with `md:` is Markdown."""
     listed = [

@@ -2,19 +2,9 @@
 
 import pytest
 
-from guides.docs_tree import bash, fence, heredoc, pod
+from guides.docs_tree import bash, definition, fence, heredoc, pod
 
 CLONE = "git clone https://github.com/other/tool.git\n"
-DEFINITION = """apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: databases.db.example}
-spec:
-  group: db.example
-  names: {kind: Database}
-  versions:
-  - name: v1
-    schema: {openAPIV3Schema: {type: object, properties: {spec: %s}}}
-"""
 
 
 @pytest.mark.parametrize(
@@ -99,7 +89,8 @@ def test_files_are_checked_again_after_a_clone_of_this_repository(docs):
 
 
 def test_a_definition_that_has_lost_its_properties_refuses_nothing(docs):
-    docs.write("crds/database.yaml", DEFINITION % "{type: object, size: {type: string}}")
+    schema = "{type: object, properties: {spec: {type: object, size: {type: string}}}}"
+    docs.write("crds/database.yaml", definition("db.example", "Database", schema))
     page = "apiVersion: db.example/v1\nkind: Database\nmetadata: {name: a}\n«spce¦spec»: {size: large}"
     docs.assert_reports(fence("yaml", page), "error unknown-field spce")
 

@@ -5,24 +5,14 @@ from pathlib import Path
 import pytest
 
 from guidecheck.lint import LintSettings, lint_paths
-from guides.docs_tree import bash, config_map, fence, heredoc
+from guides.docs_tree import bash, config_map, definition, fence, heredoc
 
 JOB = """apiVersion: batch/v1
 kind: Job
 metadata: {name: train}
 spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: busybox}]}}}
 """
-DEFINITION = """apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: databases.db.example}
-spec:
-  group: db.example
-  names:
-    kind: Database
-  versions:
-  - name: v1beta1
-    schema: {openAPIV3Schema: {type: object}}
-"""
+DEFINITION = definition("db.example", "Database", "{type: object}", "v1beta1")
 
 
 def custom(kind, rest="", version="db.example/v1"):

@@ -4,7 +4,7 @@ import pytest
 
 from guidecheck.errors import UsageError
 from guidecheck.lint import LintSettings, known_kind
-from guides.docs_tree import config_map, fence, heredoc, pod
+from guides.docs_tree import config_map, definition, fence, heredoc, pod
 
 
 def manifest(api_version, kind, spec):
@@ -17,19 +17,9 @@ def runtime(policy):
     )
 
 
-WIDGET = """apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.acme.example}
-spec:
-  group: acme.example
-  names: {kind: Widget}
-  versions:
-  - name: v1
-    schema:
-      openAPIV3Schema:
-        properties:
-          spec: {type: object, properties: {colour: {type: string}}}
-"""
+WIDGET = definition(
+    "acme.example", "Widget", "{properties: {spec: {type: object, properties: {colour: {type: string}}}}}"
+)
 
 
 @pytest.mark.parametrize(

@@ -40,3 +40,11 @@ def need_not_be_current(path: str) -> bool:
 
 def is_scaffold(path: str) -> bool:
     return bool(re.search(_SCAFFOLD, path))
+
+
+def is_about_upgrading(path: str) -> bool:
+    return bool(re.search(r"(?i)(?:^|/)(?:upgrad(?:e|es|ing)|migrations?)(?:/[^/]*|\.\w+)$", path))
+
+
+def is_about_migrating(path: str) -> bool:
+    return bool(re.search(r"(?i)(?:^|/)[\w-]*migrat[\w-]*(?:/[^/]+)?\.\w+$", path))

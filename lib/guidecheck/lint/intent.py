@@ -7,6 +7,7 @@ from bisect import bisect_right
 
 from guidecheck.lint.context import Context
 from guidecheck.lint.finding import Finding
+from guidecheck.lint.genres import is_about_migrating, is_about_upgrading
 from guidecheck.lint.notation import is_notation
 
 _SAYS_IT_IS_WRONG = re.compile(
@@ -35,7 +36,6 @@ _INTRODUCES_OLD_FORM = re.compile(
     r"|\b(?:kubernetes|k8s|cluster)\b[^.]{0,20}(?:<|before|prior to|older than|below) ?=? ?v?1\.\d"
 )
 _IS_OLD_FORM = re.compile(r"(?i)\s*#\W*(?:before|old|previously|deprecated|legacy|(?:for )?helm ?v?2)\b[^.]{0,30}$")
-_IS_ABOUT_UPGRADING = re.compile(r"(?i)(?:^|/)(?:upgrad(?:e|es|ing)|migrations?)(?:/[^/]*|\.\w+)$")
 _IS_YTT = re.compile(r"(?:^|\s)#@[ a-z]")  # a template, whose comments make its structure
 _NAMES_FOLDER = re.compile(r"(?i)\b(?:enter|inside|in|from|to|under|of) the `?([\w.-]+)`? (?:directory|folder|repo)")
 _LINKS_TO_SOURCES = re.compile(r"github\.com/[\w.-]+/([\w.-]+)/(?:blob|tree)/")
@@ -52,7 +52,7 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
     nearby = rows[max(found.line - 1, 0) : found.line + 1]
     if any(map(_SAYS_IT_IS_WRONG.search, nearby)) or is_notation(rows, found):
         return True
-    if found.rule in ("missing-file", "helm-value") and _IS_ABOUT_UPGRADING.search(found.path):
+    if found.rule in ("missing-file", "helm-value") and is_about_upgrading(found.path):
         return True  # its steps start from an older release's files
     if found.rule in _ABOUT_THE_PAGE or found.path != context.page.path or context.is_manifest_file:
         return False
@@ -71,9 +71,9 @@ def is_on_purpose(context: Context, found: Finding) -> bool:
         return True
     comments = [row for row in above if row.lstrip().startswith("#")]
     is_old = any(map(_INTRODUCES_OLD_FORM.search, lead_in[-1:])) or any(map(_IS_OLD_FORM.match, comments[-1:]))
-    is_old = (
-        is_old or any(map(_CALLS_IT_OLD.search, nearby)) or (found.rule != "command-usage" and _is_migration(found))
-    )
+    # A guide to migrating shows the old API beside the new. A typo is in neither.
+    is_migration = found.rule != "command-usage" and is_about_migrating(found.path) and not found.edits
+    is_old = is_old or is_migration or any(map(_CALLS_IT_OLD.search, nearby))
     return is_old and found.rule in _ABOUT_RELEASES
 
 
@@ -87,11 +87,6 @@ def _sends_to_other_project(context: Context, rows: list[str], start: int) -> bo
     return is_linked or any(
         name.lower() not in checkout.repository.names and not checkout.named(name) for name in names
     )
-
-
-def _is_migration(found: Finding) -> bool:
-    """Whether the page is a guide to migrating, which shows the old API beside the new. A typo is in neither."""
-    return bool(re.search(r"(?i)(?:^|/)[\w-]*migrat[\w-]*(?:/[^/]+)?\.\w+$", found.path)) and not found.edits
 
 
 def _lead_in(rows: list[str], start: int) -> list[str]:

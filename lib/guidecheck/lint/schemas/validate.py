@@ -41,9 +41,9 @@ _WANTED = {
     "int-or-string": "an integer or a string",
 }
 _FOUND = {dict: "a mapping", list: "a list", str: "a string", int: "a number", float: "a fraction", bool: "a boolean"}
-_AT_EVERY_LEVEL = ("name", "namespace", "labels", "annotations", "metadata", "spec")  # so no one place is right
-_NEVER_MEANT = ("status", "initContainers", "ephemeralContainers")  # as the home of a misplaced field
 _OF_METADATA = ("name", "namespace", "labels", "annotations")
+_AT_EVERY_LEVEL = (*_OF_METADATA, "metadata", "spec")  # so no one place is right
+_NEVER_MEANT = ("status", "initContainers", "ephemeralContainers")  # as the home of a misplaced field
 _HEADER = ("apiVersion", "kind", "metadata")
 _Above = tuple[tuple[FieldPath, Type], ...]  # the enclosing mappings, innermost first
 

@@ -25,6 +25,7 @@ class OwnPackages:
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
+        self._is_inner: dict[Path, bool] = {}
         self._sources: dict[str, list[str]] = {}
         self._words: dict[str, set[str]] = {}
         self._definitions: dict[tuple[str, str], _Definition | None] = {}
@@ -48,6 +49,15 @@ class OwnPackages:
             }
         return self._words[package]
 
+    def is_inside_another(self, package: Path) -> bool:
+        """A namespace package above it has no `__init__.py`, but the package's own code imports through that."""
+        if package not in self._is_inner:
+            above, name = re.escape(package.parent.name), re.escape(package.name)
+            through_it = re.compile(rf"(?m)^from (?:\.\.|[\w.]+\.{above}\.{name}\b)")
+            sources = map(self._checkout.read, sorted(package.glob("*.py"))[:_FILES_SAMPLED])
+            self._is_inner[package] = (package.parent / "__init__.py").exists() or any(map(through_it.search, sources))
+        return self._is_inner[package]
+
     def _sources_for(self, module: str) -> list[str]:
         if module not in self._sources:
             files = files_of_module(self._checkout, module)
@@ -63,17 +73,8 @@ def files_of_module(checkout: Checkout, module: str) -> list[Path]:
     path = module.replace(".", "/")
     files = [*checkout.ending_in(f"{path}/__init__.py"), *(checkout.ending_in(f"{path}.py") if "/" in path else ())]
     tops = {file: file.parents[path.count("/") + (file.name == "__init__.py")] for file in files}
-    return [file for file, top in tops.items() if not _is_package(checkout, top, path.partition("/")[0])]
-
-
-def _is_package(checkout: Checkout, folder: Path, child: str) -> bool:
-    """A namespace package has no `__init__.py`, but its child's own code imports through it."""
-    if (folder / "__init__.py").exists():
-        return True
-    through_it = re.compile(rf"(?m)^from (?:\.\.|[\w.]+\.{re.escape(folder.name)}\.{re.escape(child)}\b)")
-    return any(
-        through_it.search(checkout.read(file)) for file in sorted((folder / child).glob("*.py"))[:_FILES_SAMPLED]
-    )
+    own = checkout.index(OwnPackages)
+    return [file for file, top in tops.items() if not own.is_inside_another(top / path.partition("/")[0])]
 
 
 def check_calls(checkout: Checkout, pieces: list[Text]) -> Iterator[Finding]:

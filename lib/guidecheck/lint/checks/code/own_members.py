@@ -87,9 +87,10 @@ def _check_member(checkout: Checkout, node: ast.AST, modules: dict[str, str], wh
     files = files_of_module(checkout, module)
     source = re.sub(r'(?s)""".*?"""|#[^\n]*', "", "\n".join(map(checkout.read, files)))
     names = set(re.findall(r"(?<![\w.])\w+(?![\w.])", source))
-    is_missing = len(files) == 1 and names and name not in names and not HAS_UNSEEN_NAMES.search(source)
+    if len(files) != 1 or not names or name in names or HAS_UNSEEN_NAMES.search(source):
+        return
     is_told = len(others) == 1 and _meant_in(checkout.index(OwnPackages).words_of(module), name, _LIKE_ATTRIBUTE)
-    if is_missing and not is_told:
+    if not is_told:
         hint = suggesting(nearest(name, sorted(names), 0.55))
         yield finding("python-name", where, f"`{checkout.shown(files[0])}` has no `{name}`{hint}", certain=False)
 

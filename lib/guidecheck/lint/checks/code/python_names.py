@@ -122,11 +122,12 @@ def _imported_elsewhere(fences: list[Text]) -> Iterator[Finding]:
     """
     trees = [(fence, parse_leniently(fence.content)) for fence in fences if fences[1:]]
     imported = {name for _, tree in trees if tree for name in _imported_by(tree)}
-    defined, earlier_imports = set(dir(builtins)), set[str]()
+    built_in = set(dir(builtins))
+    defined, earlier_imports = set[str](), set[str]()
     for fence, tree in trees:
         bound, read = _bound_and_read(tree) if tree else (set(re.findall(r"\w+", fence.content)), set())
         own_imports = _imported_by(tree) if tree and not _LEAVES_OUT.search(fence.content) else set()
-        borrowed = read - bound - set(dir(builtins))
+        borrowed = read - bound - built_in
         stands_alone = len(own_imports & earlier_imports) > 1 and borrowed <= imported and len(borrowed) == 1
         lacking = (borrowed if stands_alone else borrowed - defined) & imported
         for node in ast.walk(tree) if tree and own_imports and lacking else ():

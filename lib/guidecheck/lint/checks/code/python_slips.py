@@ -29,8 +29,8 @@ def check_python_slips(context: Context) -> Iterator[Finding]:
 
 def _slips_in(tree: ast.Module) -> Iterator[_Slip]:
     nodes = list(ast.walk(tree))
-    yield from slips_with_standard_modules(nodes)
     variables = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    yield from slips_with_standard_modules(nodes, variables)
     for node in nodes:
         if isinstance(node, ast.ClassDef):
             yield from _methods_defined_twice(node)

@@ -17,10 +17,9 @@ _MODULES = (
 _OF_OTHER_SYSTEMS = ("sched_", "_", "ps1", "ps2", "last_", "getwindows", "uuid", "process_", "add_dll", "start")
 
 
-def slips_with_standard_modules(nodes: list[ast.AST]) -> Iterator[tuple[int, str]]:
+def slips_with_standard_modules(nodes: list[ast.AST], variables: set[str]) -> Iterator[tuple[int, str]]:
     """The line and the mistake, for code that imports the module itself or does not bind its name at all."""
-    rebound = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    rebound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    rebound = variables | {node.arg for node in nodes if isinstance(node, ast.arg)}
     for statement in (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)):
         is_plain = isinstance(statement, ast.Import)
         rebound |= {each.asname or each.name for each in statement.names if each.asname or not is_plain}

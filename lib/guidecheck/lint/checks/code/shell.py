@@ -96,14 +96,14 @@ def check_fence(text: Text, *, is_labelled: bool, is_part_of_script: Callable[[]
             and re.search(r"\w\(", rows[start])
         ):
             follows_commands = any(is_command(each) and "=" not in each.split()[0] for each in rows[:start])
-            if follows_commands or re.search(r"(?m)^(?:import \w|from [\w.]+ import )", text.content):
-                message = "this is Python, in a block of shell"
+            if follows_commands:
                 is_output = not re.search(r"^\s*print\(| = ", rows[start])
                 is_own_item = rows[start - 1].startswith("#")  # in a list of remedies, which nobody pastes whole
-                certain = follows_commands and not (is_output or is_own_item)
-                if follows_commands:  # else only the fence's label is wrong
-                    yield finding("shell-syntax", text.where(row), message, certain=certain)
+                message = "this is Python, in a block of shell"
+                yield finding("shell-syntax", text.where(row), message, certain=not (is_output or is_own_item))
                 break
+            if re.search(r"(?m)^(?:import \w|from [\w.]+ import )", text.content):
+                break  # only the fence's label is wrong
         elif row and rows[row].strip() in _BLOCK_ENDS and rows[row - 1].lstrip().startswith("#"):
             break  # an outline, where a comment stands for the body
         elif is_command(rows[start]) and ("close" in error.message or not _SYNOPSIS.search(rows[row][:1000])):

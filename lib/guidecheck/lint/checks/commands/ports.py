@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from guidecheck.guides.model import Command
+from guidecheck.guides.shell.kubectl import Kubectl
 from guidecheck.lint.context import Context, line_of
 from guidecheck.lint.finding import Finding, finding
 from guidecheck.lint.spelling import listed
@@ -12,19 +14,21 @@ from guidecheck.lint.spelling import listed
 _ROWS_AFTER_FORWARD = 20
 _LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(\d+)")
 
+_Forwards = list[tuple[Command, Kubectl]]
+
 
 def check_ports(context: Context) -> Iterator[Finding]:
-    yield from list(_check_forwarded_ports(context)) or _check_swapped_ports(context)
-
-
-def _check_forwarded_ports(context: Context) -> Iterator[Finding]:
-    """Reports a request to a local port that nothing serves, after forwarding another that nothing uses."""
     forwards = [(command, each) for command, each in context.kubectl if each.verb == "port-forward"]
+    yield from list(_check_forwarded_ports(context, forwards)) or _check_swapped_ports(context, forwards)
+
+
+def _check_forwarded_ports(context: Context, forwards: _Forwards) -> Iterator[Finding]:
+    """Reports a request to a local port that nothing serves, after forwarding another that nothing uses."""
     ports = [pair.partition(":")[0] for _, each in forwards for pair in each.operands[2:]]
     if not ports or not all(map(str.isdecimal, ports)):
         return
-    source = context.source
-    unused = [port for port in ports if port not in _LOCAL_PORT.findall(source)]
+    used = _LOCAL_PORT.findall(context.source)
+    unused = [port for port in ports if port not in used]
     for command in context.page.commands if unused else ():
         asked = _LOCAL_PORT.search(" ".join(command.words)) if command.words[0] == "curl" else None
         follows = any(context.is_in_same_sequence(forward.where, command.where) for forward, _ in forwards)
@@ -34,9 +38,8 @@ def _check_forwarded_ports(context: Context) -> Iterator[Finding]:
             yield finding("undefined-name", line_of(command, asked[0]), message, certain=certain)
 
 
-def _check_swapped_ports(context: Context) -> Iterator[Finding]:
+def _check_swapped_ports(context: Context, forwards: _Forwards) -> Iterator[Finding]:
     """Warns of `port-forward LOCAL:REMOTE` where the text after it sends the reader to REMOTE on this machine."""
-    forwards = [(command, each) for command, each in context.kubectl if each.verb == "port-forward"]
     pairs = [(command, pair) for command, each in forwards for pair in each.operands[2:]]
     served = {pair.partition(":")[0] for _, pair in pairs}
     for command, pair in pairs:

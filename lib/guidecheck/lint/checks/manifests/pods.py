@@ -63,10 +63,10 @@ def _ports(container: Section) -> Iterator[Finding]:
 def check_mounts(context: Context, pod: Section, *, is_whole: bool) -> Iterator[Finding]:
     """Reports mounts of no volume. A controller may add volumes, so its pod must also have a likely one to spare."""
     volumes, mounts = _volume_names(pod), list(_mounted_names(pod))
-    # A custom kind may mount its volumes in containers that stand under other keys.
-    anywhere = (mount for each in sections_of(pod.document) for mount in dig_dicts(each.value, "volumeMounts"))
     unused = set(volumes) - {name for name, _ in mounts}
-    unused -= {str(mount.get("name")) for mount in anywhere if "template" not in pod.path} if unused else set()
+    if unused and "template" not in pod.path:  # a custom kind may mount them in containers under other keys
+        anywhere = (mount for each in sections_of(pod.document) for mount in dig_dicts(each.value, "volumeMounts"))
+        unused -= {str(mount.get("name")) for mount in anywhere}
     for name, where in mounts:
         is_missing = name not in volumes and not any(map(is_placeholder, (name, *volumes)))
         if is_missing and (is_whole or unused or similar_name(name, volumes)):

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 
 from guidecheck.errors import Location
+from guidecheck.lint.checkout import Checkout
 from guidecheck.lint.checks.code.python import parse_leniently
 from guidecheck.lint.checks.terms.vocabulary import Vocabulary
 from guidecheck.lint.context import Context, line_of
@@ -25,9 +26,9 @@ _KNOWN_PER_STRANGER = 3
 _Group = dict[str, Location]  # names that are given together
 
 
-def check_dropped_settings(context: Context, vocabulary: Vocabulary) -> Iterator[Finding]:
+def check_dropped_settings(context: Context, checkout: Checkout, vocabulary: Vocabulary) -> Iterator[Finding]:
     seen: set[str] = set()
-    for group in (*_in_mappings(context), *_in_commands(context), *_in_calls(context)):
+    for group in (*_in_mappings(context), *_in_commands(context, checkout), *_in_calls(context)):
         names = [name for name in group if _SEVERAL_WORDS.fullmatch(name)]
         strangers = [name for name in names if vocabulary.lacks_in_any_style(name)] if names[1:] else []
         if len(names) - len(strangers) < _KNOWN_PER_STRANGER * len(strangers):
@@ -48,12 +49,11 @@ def _in_mappings(context: Context) -> Iterator[_Group]:
             yield {key: section.locate(key) for key in section.value if key not in fields_of_kubernetes()}
 
 
-def _in_commands(context: Context) -> Iterator[_Group]:
+def _in_commands(context: Context, checkout: Checkout) -> Iterator[_Group]:
     """The flags and the `a.b=1` overrides that a script of the repository is given."""
-    checkout = context.checkout
-    for command in context.page.commands if checkout else ():
+    for command in context.page.commands:
         for index, word in enumerate(command.words):
-            if checkout and word.endswith(".py") and checkout.ending_in(word.removeprefix("./")):
+            if word.endswith(".py") and checkout.ending_in(word.removeprefix("./")):
                 given = filter(None, map(_OVERRIDE.fullmatch, command.words[index + 1 :]))
                 yield {each[1] or each[2]: line_of(command, each[0]) for each in given}
                 break

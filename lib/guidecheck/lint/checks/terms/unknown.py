@@ -62,7 +62,7 @@ def check_terms(context: Context) -> Iterator[Finding]:
             _check_own_kinds(context, checkout, vocabulary),
             _check_settings(context, checkout),
             check_strangers(context, checkout, vocabulary),
-            check_dropped_settings(context, vocabulary),
+            check_dropped_settings(context, checkout, vocabulary),
         ):
             yield from [found] if found.line not in explained else ()
             explained.add(found.line)

@@ -42,8 +42,10 @@ def check_well_known_variables(context: Context) -> Iterator[Finding]:
     exports = (each for text in own_shell for each in text.rows() if each[1].lstrip().startswith("export "))
     for line, row in dict((*context.code_rows, *exports)).items():
         for name in _SET_VARIABLE.findall(row) if "=" in row or "name:" in row else ():
+            if name in _WELL_KNOWN:
+                continue
             meant = f"{name}S" if f"{name}S" in _WELL_KNOWN else typo_of(name, _WELL_KNOWN)
-            if meant and name not in _WELL_KNOWN and not re.search(rf"\$[({{]?{name}\b", context.source_with_assets):
+            if meant and not re.search(rf"\$[({{]?{name}\b", context.source_with_assets):
                 message = f"programs ignore `{name}`{suggesting(meant)}"
                 yield finding("misspelling", Location(context.page.path, line), message, certain=False)
 

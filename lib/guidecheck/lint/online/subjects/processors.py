@@ -19,10 +19,9 @@ _PROCESSOR = re.compile(r"amd64|arm64|arm|ppc64le|s390x|riscv64")
 class Processors:
     def __init__(self, survey: PageSurvey) -> None:
         self._sections = survey.sections
-        self._is_for_ascend_alone = bool(
-            _ASCEND.search(survey.context.source_with_assets)
-        ) and not _OTHER_DEVICE.search(survey.context.source_with_assets)
-        self._speaks_of_x86 = bool(_X86.search(survey.context.source_with_assets))  # some Ascend servers have it
+        source = survey.context.source_with_assets
+        self._is_for_ascend_alone = bool(_ASCEND.search(source)) and not _OTHER_DEVICE.search(source)
+        self._speaks_of_x86 = bool(_X86.search(source))  # some Ascend servers have it
 
     def wanted_for(self, image: str, holder: Section | Command | None) -> tuple[str, bool]:
         """Return the processor for the image in a mapping or a command, and whether the page leaves no doubt."""
